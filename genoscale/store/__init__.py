@@ -1,0 +1,1 @@
+"""The Zarr layout: planning, writing and reading a store."""

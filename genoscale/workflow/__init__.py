@@ -1,0 +1,1 @@
+"""Screening, fitting, evaluating, sweeping and predicting, from a matrix and its metadata."""
