@@ -1,12 +1,13 @@
 """Run Dask tasks on whichever scheduler is current, with progress."""
 
-import os
 import sys
-from collections.abc import Sequence
+import uuid
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask
 from dask.callbacks import Callback
+from dask.delayed import Delayed
 from dask.system import CPU_COUNT
 from threadpoolctl import threadpool_limits
 
@@ -25,12 +26,44 @@ def thread_count() -> int:
     """How many tasks the current scheduler runs at once."""
     if client := current_client():
         return max(1, sum(client.nthreads().values()))
-    return dask.config.get("num_workers", None) or CPU_COUNT or os.cpu_count() or 1
+    return dask.config.get("num_workers", None) or CPU_COUNT
+
+
+class _Opaque:
+    """Keeps Dask from searching or hashing a value."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def task(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """Like `dask.delayed`, under a name that reads well in the dashboard.
+
+    Delayed values may be arguments, or lists of them. Every other argument is passed as it is.
+    """
+
+    def call(*args: Any) -> Any:
+        wrapped = [arg if _is_delayed(arg) else _Opaque(arg) for arg in args]
+        return dask.delayed(_call, pure=False)(_Opaque(function), *wrapped, dask_key_name=_key(name))
+
+    return call
+
+
+def _is_delayed(value: Any) -> bool:
+    return isinstance(value, Delayed) or (type(value) is list and bool(value) and isinstance(value[0], Delayed))
+
+
+def _call(function: _Opaque, *args: Any) -> Any:
+    return function.value(*(arg.value if isinstance(arg, _Opaque) else arg for arg in args))
+
+
+def _key(name: str) -> str:
+    return f"{name}-{uuid.uuid4().hex}"
 
 
 def share(value: Any, name: str) -> Any:
     """Wrap a large argument of many tasks, so that it enters the graph once and is never hashed."""
-    return dask.delayed(value, name=f"{name}-{os.urandom(8).hex()}", traverse=False)
+    return dask.delayed(value, name=_key(name), traverse=False)
 
 
 def compute(tasks: Sequence[Any], description: str | None = None) -> list[Any]:
@@ -45,6 +78,17 @@ def compute(tasks: Sequence[Any], description: str | None = None) -> list[Any]:
 
         callbacks = [*Callback.active, (None, None, None, finished, None)]
         return list(dask.compute(*tasks, traverse=False, callbacks=callbacks))
+
+
+def keep(delayed: Any, description: str | None = None) -> tuple[Any, Any]:
+    """Compute a large value. Returns it, and a stand-in through which later tasks use it where it lies.
+
+    On a cluster the stand-in keeps its recipe, so it outlives the worker that holds it.
+    """
+    if client := current_client():
+        delayed = client.persist(delayed)
+    (value,) = compute([delayed], description)
+    return value, delayed if client else share(value, "pool")
 
 
 def _on_cluster(client: Any, tasks: Sequence[Any], description: str | None) -> list[Any]:

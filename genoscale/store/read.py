@@ -3,6 +3,7 @@
 import io
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -117,7 +118,7 @@ class Store:
         codecs.BITS.decode(self._part(block, PRESENCE), presence)
         return packed.Packed.of_presence(presence) if repeats is None else packed.decode(presence, repeats)
 
-    def damage(self, blocks: range) -> list[str]:
+    def damage(self, blocks: Sequence[int]) -> list[str]:
         """A line for each missing or altered file of these blocks."""
         problems = []
         for block in blocks:

@@ -1,0 +1,57 @@
+"""Metadata columns that are always in the model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from genoscale.errors import GenoscaleError, examples
+from genoscale.samples import cells
+from genoscale.samples.metadata import column_name
+
+MAX_LEVELS = 200
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """A numeric column, or a categorical one with a term for each of its `levels` after the first."""
+
+    name: str
+    levels: tuple[str, ...] | None = None
+
+    @classmethod
+    def learn(cls, column: pd.Series) -> "Covariate":
+        name, values = str(column.name), cells.typed(column)
+        if pd.api.types.is_numeric_dtype(values) and not isinstance(column.dtype, pd.CategoricalDtype):
+            return cls(name)
+        text = cells.as_text(column)
+        numbers = cells.as_numbers(text)
+        other = cells.not_numbers(text, numbers)
+        if 0 < len(other) < numbers.count() and not isinstance(column.dtype, pd.CategoricalDtype):
+            raise GenoscaleError(
+                f"The covariate {name!r} mixes numbers with {examples(other.unique())}. Mend or empty those cells."
+            )
+        counts = text.value_counts()
+        if len(counts) > MAX_LEVELS:
+            raise GenoscaleError(f"The covariate {name!r} has {len(counts):,} levels; the limit is {MAX_LEVELS}.")
+        return cls(name, tuple(sorted(counts.index, key=lambda level: (-counts[level], level))))
+
+    @property
+    def terms(self) -> list[str]:
+        return [self.name] if self.levels is None else [f"{self.name}={level}" for level in self.levels[1:]]
+
+    def encode(self, table: pd.DataFrame) -> np.ndarray:
+        """Samples by terms; NaN for a gap. A level that training never saw counts as the commonest one."""
+        text = cells.as_text(table[column_name(table, self.name)])
+        if self.levels is None:
+            truths = text.map(str.casefold, na_action="ignore").map({"true": 1.0, "false": 0.0})
+            return cells.as_numbers(text).fillna(truths).to_numpy(float)[:, None]
+        folded = text.map(str.casefold, na_action="ignore").to_numpy(object)
+        terms = (folded[:, None] == np.array([level.casefold() for level in self.levels[1:]], object)).astype(float)
+        terms[text.isna().to_numpy()] = np.nan
+        return terms
+
+
+def design(covariates: tuple[Covariate, ...], table: pd.DataFrame) -> np.ndarray:
+    """The terms of all covariates side by side."""
+    return np.hstack([np.empty((len(table), 0)), *(covariate.encode(table) for covariate in covariates)])

@@ -1,0 +1,163 @@
+"""Join metadata to a matrix's samples by name."""
+
+import logging
+import os
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from genoscale.errors import GenoscaleError, examples
+from genoscale.samples import cells
+from genoscale.samples.table import Row, read_tables
+
+log = logging.getLogger("genoscale")
+Source = str | os.PathLike | pd.DataFrame
+
+
+def join(source: Source, samples: Sequence[str], sample_column: str | None = None) -> pd.DataFrame:
+    """The metadata with one row for each of `samples`, in their order. Cells from a file stay text."""
+    known = set(samples)
+    if isinstance(source, pd.DataFrame):
+        origin, table = "the metadata", _from_frame(source)
+    elif Path(source).suffix.lower() == ".h5ad":
+        from genoscale.readers.obs import read_obs
+
+        origin, table = str(source), _from_frame(read_obs(source))
+    else:
+        origin = str(source)
+        rows = max(read_tables(source), key=lambda rows: sum(not known.isdisjoint(row) for _, row in rows))
+        table = _from_rows(rows, known, origin, sample_column)
+    key = column_name(table, sample_column) if sample_column else _sample_column(table, known, origin)
+    names = _names(table[key])
+    if not names.isin(known).any():
+        raise _no_overlap(origin, names, samples)
+    table = table.assign(**{key: names})[names != ""].drop(columns=[_INDEX] * (key != _INDEX), errors="ignore")
+    table = _without_repeats(table, key, known, origin).set_index(key, drop=key == _INDEX).rename_axis(None)
+    if extra := [name for name in table.index if name not in known]:
+        log.info(f"{len(extra):,} samples of {origin} are not in the matrix: {examples(extra)}.")
+    if absent := [name for name in samples if name not in table.index]:
+        log.info(f"{len(absent):,} samples of the matrix are not in {origin}: {examples(absent)}.")
+    return table[table.index.isin(known)].reindex(samples)
+
+
+def column_name(table: pd.DataFrame, name: str) -> str:
+    """The column that a user means by `name`: the same, or the only one that differs just in case."""
+    if name in table.columns:
+        return name
+    alike = [column for column in table.columns if column.casefold() == str(name).strip().casefold()]
+    if len(alike) == 1:
+        return alike[0]
+    if copies := [column for column in table.columns if column.startswith(f"{name} (column ")]:
+        raise GenoscaleError(f"The metadata has several columns named {name!r}. Choose {examples(copies)}.")
+    if table.columns.empty:
+        raise GenoscaleError(f"There is no metadata to take {name!r} from. Give a metadata file.")
+    close = get_close_matches(str(name), list(table.columns), 3)
+    hint = f"Did you mean {examples(close)}?" if close else f"It has {examples(table.columns, 12)}."
+    raise GenoscaleError(f"The metadata has no column {name!r}. {hint}")
+
+
+_INDEX = "(index)"
+
+
+def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    table = frame.set_axis(_distinct(map(str, frame.columns)), axis=1).reset_index(drop=True)
+    if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:
+        return table
+    name = str(frame.index.name) if frame.index.name not in (None, *table.columns) else _INDEX
+    return pd.concat([pd.Series(list(frame.index), name=name), table], axis=1)
+
+
+def _from_rows(rows: list[Row], known: set[str], origin: str, sample_column: str | None) -> pd.DataFrame:
+    """Find the header among titles and comments, or number the columns if there is none."""
+    first = next((i for i, (_, row) in enumerate(rows) if not known.isdisjoint(row)), None)
+    if first is None:
+        raise _no_overlap(origin, [row[0] for _, row in rows[1:] or rows], sorted(known))
+    rows = [(line, row) for line, row in rows if not row[0].lower().startswith("#q2:")]
+    first = next(i for i, (_, row) in enumerate(rows) if not known.isdisjoint(row))
+    width = max(_filled(row) for _, row in rows[first : first + 100])
+    # A title fills fewer cells than the rows below it; R writes a header that is one cell short.
+    wide = [i for i, (_, row) in enumerate(rows[: first + 1]) if _filled(row) >= max(min(2, width), width - 1)]
+    start = wide[0] if wide else max(range(first + 1), key=lambda i: _filled(rows[i][1]))
+    for i in wide:  # of several comment lines, the last is the header
+        if rows[start][1][0].startswith("#") and i < first and _filled(rows[start][1]) < _filled(rows[i][1]):
+            start = i
+    header, body = rows[start][1], rows[start + 1 :]
+    if start == first or (_is_data(header, [row for _, row in body]) and sample_column not in header):
+        header, body = [""] * width, rows[start:]
+    elif len(header) == width - 1 and all(len(row) >= width for _, row in body[:100]):
+        header = ["", *header]
+    width = max(width, _filled(header))
+    if len(header) < width and header[0]:
+        width = len(header)
+    for line, row in body:
+        if _filled(row) > width and not row[0].startswith("#"):
+            raise GenoscaleError(
+                f"{origin}, line {line}: {_filled(row)} cells, but the header has {width}. "
+                "Put quotes around cells that hold the separator."
+            )
+    table = [(row + [""] * width)[:width] for row in [header, *(row for _, row in body)]]
+    return pd.DataFrame(table[1:], columns=_distinct(table[0]), dtype=object)
+
+
+def _filled(row: list[str]) -> int:
+    return max((i + 1 for i, cell in enumerate(row) if cell), default=0)
+
+
+def _is_data(header: list[str], body: list[list[str]]) -> bool:
+    """Whether a first row that names no sample of the matrix is, all the same, a sample's row."""
+    columns = pd.DataFrame([header, *body], dtype=object).fillna("")
+    like_data = []
+    for _, column in columns.items():
+        values = cells.typed(column)
+        numeric = pd.api.types.is_numeric_dtype(values)
+        like_data.append(numeric or values.iloc[0] is None or values.iloc[0] in set(values.iloc[1:]))
+    return len(like_data) > 1 and sum(like_data) >= len(like_data) - 1 and all(header[:1]) and any(header[1:])
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    """Unnamed columns are named by number, and repeated names by both."""
+    given = list(names)
+    repeated = set(pd.Index(given)[pd.Index(given).duplicated()])
+    return [
+        str(i) if not name else f"{name} (column {i})" if name in repeated else name for i, name in enumerate(given, 1)
+    ]
+
+
+def _names(column: pd.Series) -> pd.Series:
+    return column.astype(object).map(lambda name: "" if pd.isna(name) else str(name).strip())
+
+
+def _sample_column(table: pd.DataFrame, known: set[str], origin: str) -> str:
+    names = {column: _names(table[column]) for column in table.columns}
+    matches = {column: len(known.intersection(values)) for column, values in names.items()}
+    if not any(matches.values()):
+        raise _no_overlap(origin, next(iter(names.values()), []), sorted(known))
+    best, *rivals = [column for column, count in matches.items() if count == max(matches.values())]
+    for rival in rivals:
+        if not names[rival].equals(names[best]):
+            raise GenoscaleError(
+                f"In {origin}, the columns {best!r} and {rival!r} both match the matrix's samples. "
+                "Choose one with --sample-column."
+            )
+    return best
+
+
+def _without_repeats(table: pd.DataFrame, key: str, known: set[str], origin: str) -> pd.DataFrame:
+    repeated = table[table[key].duplicated(keep=False) & table[key].isin(known)]
+    if len(repeated):
+        values = repeated.drop(columns=key).apply(cells.typed).assign(**{key: repeated[key]}).drop_duplicates()
+        if len(conflicts := np.unique(values[key][values[key].duplicated()])):
+            raise GenoscaleError(
+                f"{origin} lists {examples(conflicts)} more than once, with different values. Keep one row for each."
+            )
+    return table.drop_duplicates(key)
+
+
+def _no_overlap(origin: str, theirs: Iterable[str], ours: Iterable[str]) -> GenoscaleError:
+    return GenoscaleError(
+        f"No sample of {origin} is in the matrix. The metadata has {examples(theirs) or 'no rows'}; the matrix has "
+        f"{examples(ours)}. Make the names the same, or choose another column with --sample-column."
+    )

@@ -1,0 +1,80 @@
+"""Choose samples with a pandas query on the metadata."""
+
+import ast
+import re
+
+import numpy as np
+import pandas as pd
+
+from genoscale.errors import GenoscaleError, examples
+from genoscale.samples import cells
+from genoscale.samples.metadata import column_name
+
+_QUOTED = r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`([^`]*)`"""
+_METHODS = {"isin", "isna", "isnull", "notna", "notnull", "between", "abs", "round", "fillna", "astype"}
+_METHODS |= {"str", "contains", "startswith", "endswith", "match", "fullmatch", "lower", "upper", "len"}
+_METHODS |= {"dt", "year", "month", "day", "mean", "median", "min", "max", "quantile"}
+
+
+def matching(table: pd.DataFrame, query: str) -> np.ndarray:
+    """Which samples a query such as `Year >= 2015 and Country != 'UK'` holds for."""
+    columns: dict[str, pd.Series] = {}
+
+    def alias(name: str) -> str:
+        columns[key := f"_column_{len(columns)}"] = cells.typed(table[column_name(table, name)])
+        return key
+
+    try:
+        tree = ast.parse(re.sub(_QUOTED, lambda found: found[1] or alias(found[2]), query).strip(), mode="eval")
+    except SyntaxError as error:
+        raise GenoscaleError(
+            f"Cannot read the query {query!r}. Write it like \"Year >= 2015 and `body-site` == 'gut'\"."
+        ) from error
+    for node in ast.walk(tree):
+        # A query only reads the table: it cannot reach a method that writes a file or runs code.
+        if isinstance(node, ast.Attribute) and node.attr not in _METHODS:
+            raise GenoscaleError(f"A query cannot use .{node.attr}. It can use {', '.join(sorted(_METHODS))}.")
+        if isinstance(node, ast.Name) and node.id not in columns and node.id not in ("str", "int", "float"):
+            node.id = alias(node.id)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Compare | ast.Call):
+            _respell(node, columns)
+    try:
+        chosen = pd.DataFrame(columns, table.index).eval(ast.unparse(tree), engine="python", local_dict={})
+    except Exception as error:  # pandas raises many kinds
+        raise GenoscaleError(f"The query {query!r} failed: {error}.{_mixed_hint(columns)}") from error
+    if not isinstance(chosen, pd.Series) or pd.api.types.infer_dtype(chosen) != "boolean":
+        raise GenoscaleError(f"The query {query!r} must be true or false for each sample, like \"Year >= 2015\".")
+    return chosen.astype("boolean").fillna(False).to_numpy(bool)
+
+
+def _respell(node: ast.Compare | ast.Call, columns: dict[str, pd.Series]) -> None:
+    """Spell the constants that a column is tested for as the column does: 'r' as 'R', '2015' as 2015."""
+    if isinstance(node, ast.Compare) and len(node.comparators) == 1:
+        named, other = sorted([node.left, *node.comparators], key=lambda side: not isinstance(side, ast.Name))
+        ordering = not isinstance(node.ops[0], ast.Eq | ast.NotEq | ast.In | ast.NotIn)
+    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == "isin" and node.args:
+        named, other, ordering = node.func.value, node.args[0], False
+    else:
+        return
+    if not isinstance(named, ast.Name) or named.id not in columns:
+        return
+    column = columns[named.id]
+    for constant in getattr(other, "elts", [other]):
+        if not isinstance(constant, ast.Constant):
+            continue
+        text = cells.as_text(pd.Series([constant.value], dtype=object))
+        if column.dtype.kind in "iuf":
+            if isinstance(constant.value, str) and not np.isnan(number := cells.as_numbers(text).iloc[0]):
+                constant.value = float(number)
+        elif column.dtype == object and not ordering and text.iloc[0] is not None:
+            spellings = {value.casefold(): value for value in column.dropna().unique()}
+            constant.value = spellings.get(text.iloc[0].casefold(), constant.value)
+
+
+def _mixed_hint(columns: dict[str, pd.Series]) -> str:
+    for column in columns.values():
+        if column.dtype == object and (numbers := cells.as_numbers(column)).notna().any():
+            text = cells.not_numbers(column, numbers).unique()
+            return f" The column {column.name!r} is text because it holds {examples(text)}."
+    return ""

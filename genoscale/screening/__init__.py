@@ -1,0 +1,1 @@
+"""Scoring every feature in one scan, and keeping the best."""

@@ -1,0 +1,184 @@
+"""Compiled kernels over rows of bits."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from genoscale.jit import kernel
+
+LANES = 16
+_TILE = 64
+_ONE = np.uint64(1)
+
+
+@intrinsic
+def _popcount(_: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def _lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest set bit; 64 if there is none."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.uint64), generate
+
+
+@intrinsic
+def _sum_rows(_: Any, table: Any, rows: Any, count: Any, out: Any) -> Any:
+    """out[:] = table[rows[:count]].sum(axis=0) for a table of LANES columns, summed in vector registers."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        table_data, row_data, out_data = (
+            context.make_array(signature.args[i])(context, builder, args[i]).data for i in (0, 1, 3)
+        )
+        vector = ir.VectorType(context.get_data_type(table.dtype), LANES)
+        vectors = builder.bitcast(table_data, vector.as_pointer())
+        total = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
+        with cgutils.for_range(builder, args[2]) as loop:
+            row = builder.load(builder.gep(row_data, [loop.index]))
+            addend = builder.load(builder.gep(vectors, [row]), align=4)
+            builder.store(builder.add(builder.load(total), addend), total)
+        builder.store(builder.load(total), builder.bitcast(out_data, vector.as_pointer()), align=4)
+        return context.get_dummy_value()
+
+    return types.void(table, rows, types.int64, out), generate
+
+
+@kernel
+def count_by_group(bits: np.ndarray, starts: np.ndarray, words: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """Set bits of each row in each group, as groups by rows.
+
+    Group `g` is the bits `masks[starts[g]:starts[g + 1]]` of the words at the same places in `words`.
+    """
+    counts = np.empty((len(starts) - 1, len(bits)))
+    # With a tile of rows transposed, the processor counts a vector of rows at once.
+    tile, total = np.zeros((bits.shape[1], _TILE), np.uint64), np.empty(_TILE, np.int64)
+    for first in range(0, len(bits), _TILE):
+        size = min(_TILE, len(bits) - first)
+        for row in range(size):
+            source = bits[first + row]
+            for word in range(len(source)):
+                tile[word, row] = source[word]
+        for group in range(len(counts)):
+            for row in range(size):
+                total[row] = 0
+            at, stop = starts[group], starts[group + 1]
+            while at + 4 <= stop:
+                a, b, c, d = tile[words[at]], tile[words[at + 1]], tile[words[at + 2]], tile[words[at + 3]]
+                p, q, r, s = masks[at], masks[at + 1], masks[at + 2], masks[at + 3]
+                for row in range(size):
+                    total[row] += (
+                        _popcount(a[row] & p) + _popcount(b[row] & q) + _popcount(c[row] & r) + _popcount(d[row] & s)
+                    )
+                at += 4
+            for rest in range(at, stop):
+                a, p = tile[words[rest]], masks[rest]
+                for row in range(size):
+                    total[row] += _popcount(a[row] & p)
+            out = counts[group, first : first + size]
+            for row in range(size):
+                out[row] = total[row]
+    return counts
+
+
+@kernel
+def sum_vectors(bits: np.ndarray, used: np.ndarray, tables: np.ndarray, n_vectors: int) -> np.ndarray:
+    """The sum of each vector over the set bits of each row, as vectors by rows.
+
+    `tables[t, sample]` holds LANES vectors. Each sums to zero over the samples `used`, so a row of mostly
+    ones is summed over its zeros, and the work follows the rarer of the two.
+    """
+    sums = np.empty((n_vectors, len(bits)))
+    samples = np.empty(64 * bits.shape[1] + 64, np.int32)
+    tile = np.empty((len(tables), _TILE, LANES), tables.dtype)
+    signs = np.empty(_TILE)
+    n_used = 0
+    for mask in used:
+        n_used += _popcount(mask)
+    for first in range(0, len(bits), _TILE):
+        size = min(_TILE, len(bits) - first)
+        for row in range(size):
+            words, ones = bits[first + row], 0
+            for word in range(len(words)):
+                ones += _popcount(words[word] & used[word])
+            mostly_ones = 2 * ones > n_used
+            signs[row] = -1.0 if mostly_ones else 1.0
+            count = _list_bits(words, ~np.uint64(0) if mostly_ones else np.uint64(0), used, samples)
+            for table in range(len(tables)):
+                _sum_rows(tables[table], samples, count, tile[table, row])
+        for vector in range(n_vectors):
+            out, lanes, lane = sums[vector, first : first + size], tile[vector // LANES], vector % LANES
+            for row in range(size):
+                out[row] = signs[row] * lanes[row, lane]
+    return sums
+
+
+@kernel(inline="always")
+def _list_bits(words: np.ndarray, flip: np.uint64, used: np.ndarray, samples: np.ndarray) -> int:
+    count = 0
+    for word in range(len(words)):
+        rest = (words[word] ^ flip) & used[word]
+        at, count = count, count + _popcount(rest)
+        # Four at a time, past the end if need be: the spare writes cost less than mispredicted branches.
+        while True:
+            for step in range(4):
+                samples[np.uint64(at + step)] = 64 * word + _lowest_bit(rest)
+                rest &= rest - _ONE
+            at += 4
+            if at >= count:
+                break
+    return count
+
+
+@kernel(inline="always")
+def _mix(value: np.uint64, place: int) -> np.uint64:
+    """The SplitMix64 finaliser of a value at a place."""
+    value += np.uint64(place + 1) * np.uint64(0x9E3779B97F4A7C15)
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
+
+
+@kernel
+def hash_bits(bits: np.ndarray, rows: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """A hash of the bits `used` of some rows."""
+    hashes = np.empty(len(rows), np.uint64)
+    for i, row in enumerate(rows):
+        words, total = bits[row], np.uint64(0)
+        for word in range(len(words)):
+            total += _mix(words[word] & used[word], word)
+        hashes[i] = total
+    return hashes
+
+
+@kernel
+def hash_planes(planes: np.ndarray, rows: np.ndarray, values: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """What some planes add to the hashes of their features. `values` are the bits of float64 numbers."""
+    hashes = np.zeros(len(rows), np.uint64)
+    for i, row in enumerate(rows):
+        salt = _mix(values[row], 0)
+        for word in range(len(used)):
+            rest = planes[row, word] & used[word]
+            while rest:
+                hashes[i] += _mix(salt, 64 * word + _lowest_bit(rest))
+                rest &= rest - _ONE
+    return hashes
+
+
+@kernel
+def hash_cells(values: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """What `hash_planes` gives for the same cells, from rows of float64 numbers."""
+    hashes, patterns = np.empty(len(values), np.uint64), values.view(np.uint64)
+    for row in range(len(values)):
+        total = np.uint64(0)
+        for sample in samples:
+            if values[row, sample] != 0 and values[row, sample] != 1:
+                total += _mix(_mix(patterns[row, sample], 0), sample)
+        hashes[row] = total
+    return hashes

@@ -1,0 +1,96 @@
+"""The per-chunk step of the groupby reduction: sums and sums of squares of each feature in each group."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from genoscale.jit import kernel
+from genoscale.screening import bits
+from genoscale.screening.values import as_bits, scanned, slabs
+from genoscale.store.matrix import Block
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The group of each sample, from 0 to `count - 1`; -1 leaves a sample out."""
+
+    codes: np.ndarray
+    count: int
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes[self.codes >= 0], minlength=self.count)
+
+    @cached_property
+    def members(self) -> np.ndarray:
+        """The samples, group by group."""
+        return np.argsort(self.codes, kind="stable")[np.count_nonzero(self.codes < 0) :].astype(np.uint32)
+
+    @cached_property
+    def masks(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The groups as `bits.count_by_group` takes them."""
+        samples, n_words = self.members.astype(np.int64), len(self.codes) // 64 + 1
+        cells, firsts = np.unique(self.codes[samples].astype(np.int64) * n_words + samples // 64, return_index=True)
+        masks = np.bitwise_or.reduceat(np.uint64(1) << (samples % 64).astype(np.uint64), firsts)
+        return np.searchsorted(cells, np.arange(self.count + 1) * n_words), cells % n_words, masks
+
+
+class Moments(NamedTuple):
+    """Sums of `x - shift` and of its square, as groups by features. They are exact for whole numbers."""
+
+    sums: np.ndarray
+    squares: np.ndarray
+    shifts: np.ndarray = np.empty((0, 0))  # no rows where nothing was shifted
+
+
+def group_moments(block: Block, groups: Groups, transform: str) -> Moments:
+    if (packed := as_bits(block, transform)) is not None:
+        sums = bits.count_by_group(packed.presence, *groups.masks)
+        if not len(packed.planes):
+            return Moments(sums, sums)
+        squares, values = sums.copy(), scanned(packed.values, transform).astype(np.float64)
+        planes = bits.count_by_group(packed.planes, *groups.masks)
+        add_planes(sums, planes, packed.owners, values - 1)
+        add_planes(squares, planes, packed.owners, values**2 - 1)
+        return Moments(sums, squares)
+    # Large values would cancel in a variance, so each group's first value is taken from the rest.
+    shifted = block.dtype.kind == "f" or (transform == "none" and block.dtype.itemsize > 1)
+    moments = np.empty((3, groups.count, len(block)))
+    for rows, values in slabs(np.asarray(block.data), transform):
+        _sum_groups(values, groups.members, groups.sizes, shifted, moments, rows.start)
+    return Moments(*moments[: 2 + shifted])
+
+
+@kernel
+def add_planes(totals: np.ndarray, planes: np.ndarray, owners: np.ndarray, factors: np.ndarray) -> None:
+    """Add each plane's totals, times its factor, to those of its feature."""
+    for group in range(len(totals)):
+        for plane, owner in enumerate(owners):
+            totals[group, owner] += factors[plane] * planes[group, plane]
+
+
+@kernel
+def _sum_groups(
+    values: np.ndarray, members: np.ndarray, sizes: np.ndarray, shifted: bool, out: np.ndarray, offset: int
+) -> None:
+    for feature in range(len(values)):
+        row, at = values[feature], np.uint64(0)
+        one, two = np.uint64(1), np.uint64(2)
+        for group, size in enumerate(sizes):
+            stop = at + np.uint64(size)
+            shift = np.float64(row[members[at]]) if shifted and size else 0.0
+            # Two chains of additions run side by side.
+            even = odd = even_squares = odd_squares = 0.0
+            while at + two <= stop:
+                a, b = np.float64(row[members[at]]) - shift, np.float64(row[members[at + one]]) - shift
+                even, odd = even + a, odd + b
+                even_squares, odd_squares = even_squares + a * a, odd_squares + b * b
+                at += two
+            if at < stop:
+                a = np.float64(row[members[at]]) - shift
+                even, even_squares, at = even + a, even_squares + a * a, stop
+            out[0, group, offset + feature] = even + odd
+            out[1, group, offset + feature] = even_squares + odd_squares
+            out[2, group, offset + feature] = shift
