@@ -1,0 +1,149 @@
+"""Best-subset fits of a built-in loss along a path of sizes and ridges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from genoscale.errors import GenoscaleError
+from genoscale.solvers import inputs
+from genoscale.solvers.families import FAMILIES
+from genoscale.solvers.problem import Fit, Problem, State
+from genoscale.solvers.search import Search
+
+__all__ = ["Fit", "Path", "fit_path"]
+
+
+@dataclass(frozen=True)
+class Path:
+    """`fits[r][s]` is the fit for `ridges[r]` and `sizes[s]`, chosen among `n_features` columns."""
+
+    family: str
+    sizes: tuple[int, ...]
+    ridges: tuple[float, ...]
+    fits: tuple[tuple[Fit, ...], ...]
+    n_features: int
+
+
+def fit_path(
+    X: Any,
+    y: Any,
+    family: str,
+    sizes: Any,
+    *,
+    ridges: Any = (0.0,),
+    rows: Any = None,
+    weights: Any = None,
+    forced: Any = (),
+    groups: Any = None,
+    standardize: bool = True,
+    start: Path | None = None,
+) -> Path:
+    """Minimise the weighted negative log-likelihood plus `ridge / 2 * |coef|^2`, for each size and ridge.
+
+    Parameters
+    ----------
+    X : array or sparse matrix, samples by features
+    y : array
+        Numbers for "gaussian" and "poisson", 0 and 1 for "binomial", class codes for "multinomial".
+    sizes : int or ints
+        How many features, or groups, may enter besides the intercept and the `forced` columns.
+    ridges : floats
+        The search runs at the middle one; its supports are refitted for the others.
+    rows : array of int, optional
+        The training samples. No other row of `X`, `y` or `weights` has any influence.
+    groups : array, optional
+        A label for each column. Columns with one label enter and leave together.
+    standardize : bool
+        Whether the ridge applies to columns of unit variance, or to the columns as given.
+    start : Path, optional
+        A path for the same rows, sizes and ridges on the first columns of `X`. No fit ends worse than it.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(50, 20))
+    >>> fit = fit_path(X, 3 * X[:, 4] - X[:, 11], "gaussian", range(5)).fits[0][-1]
+    >>> fit.support, fit.coef.ravel().round(6)
+    (array([ 4, 11]), array([ 3., -1.]))
+    """
+    sizes, ridges = inputs.check_sizes(sizes), inputs.check_ridges(ridges)
+    problem = _problem(X, y, family, rows, weights, forced, groups, standardize)
+    n_features = problem.design.n_features
+    if start is not None and (
+        (start.family, start.sizes, start.ridges) != (family, sizes, ridges) or start.n_features > n_features
+    ):
+        raise GenoscaleError(
+            "The starting path must have the same family, sizes and ridges, and no more columns."
+        )
+    if problem.constant:
+        fits = [(problem.to_fit(problem.empty(0.0)),) * len(sizes)] * len(ridges)
+    else:
+        fits = _fit_ridges(problem, sizes, ridges, start)
+    return Path(family, sizes, ridges, tuple(fits), n_features)
+
+
+def _problem(
+    X: Any, y: Any, family: str, rows: Any, weights: Any, forced: Any, groups: Any, standardize: bool
+) -> Problem:
+    if family not in FAMILIES:
+        raise GenoscaleError(f"Unknown family {family!r}. Choose from {', '.join(FAMILIES)}.")
+    X, y = X.tocsc() if hasattr(X, "tocsc") else np.asarray(X), np.asarray(y)
+    if X.ndim != 2 or y.shape != X.shape[:1]:
+        raise GenoscaleError(
+            f"X must be samples by features and y one per sample, not {X.shape} and {y.shape}."
+        )
+    if X.dtype.kind not in "biuf" or y.dtype.kind not in "biuf":
+        raise GenoscaleError(f"X and y must hold real numbers, not {X.dtype} and {y.dtype}.")
+    if rows is not None and not np.size(rows) or not len(y):
+        raise GenoscaleError("There are no samples to fit.")
+    try:
+        rows = np.arange(len(y))[slice(None) if rows is None else np.asarray(rows)]
+    except IndexError as error:
+        raise GenoscaleError(f"The training rows do not fit {len(y)} samples: {error}.") from None
+    weights = inputs.check_weights(weights, len(y), rows)
+    rows, weights = rows[weights > 0], weights[weights > 0]
+    FAMILIES[family].check(y[rows].astype(float))
+    observed = FAMILIES[family].observed(y[rows], int(np.nanmax(y)) + 1 if family == "multinomial" else 1)
+    forced = inputs.check_positions(forced, X.shape[1], "The list of forced features")
+    groups = None if groups is None else inputs.check_groups(groups, X.shape[1])
+    return Problem(X, observed, FAMILIES[family], rows, weights, forced, groups, standardize)
+
+
+def _fit_ridges(
+    problem: Problem, sizes: Sequence[int], ridges: Sequence[float], start: Path | None
+) -> list[tuple[Fit, ...]]:
+    order = sorted(range(len(ridges)), key=ridges.__getitem__)
+    middle = len(order) // 2
+    lead = order[middle]
+    starts = [problem.from_fit(fit, ridges[lead]) for fit in start.fits[lead]] if start else []
+    found = Search(problem, ridges[lead]).path(sizes, starts, start.n_features if start else 0)
+    fits: list[list[Fit]] = [[] for _ in ridges]
+    for s, state in enumerate(found):
+        unchanged = start is not None and state is starts[s]
+        if s and state is found[s - 1] and start is None:
+            for row in fits:
+                row.append(row[-1])
+            continue
+        fits[lead].append(problem.to_fit(state))
+        for side in (order[middle + 1 :], order[:middle][::-1]):
+            neighbour = state
+            for r in side:
+                old = start.fits[r][s] if start else None
+                if old is not None and unchanged:
+                    fits[r].append(old)
+                else:
+                    neighbour = _at_ridge(problem, neighbour, ridges[r], old)
+                    fits[r].append(problem.to_fit(neighbour))
+    return [tuple(row) for row in fits]
+
+
+def _at_ridge(problem: Problem, state: State, ridge: float, old: Fit | None) -> State:
+    """A support refitted for another ridge, or the `old` fit where that is better."""
+    state = problem.refit(state.support, state.beta, ridge)
+    if problem.small:
+        search = Search(problem, ridge)
+        state, _ = search.settle(search.rank(state, problem.free))
+    if old is None:
+        return state
+    return min(problem.from_fit(old, ridge), state, key=lambda each: each.objective)

@@ -1,0 +1,163 @@
+"""One training set and loss, in the standard units in which the search works."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from genoscale.solvers import newton
+from genoscale.solvers.design import Design, dense
+from genoscale.solvers.families import NEVER, Family, Poisson
+
+# Up to this many cells a wider search and tighter fits cost only milliseconds.
+_SMALL = 50_000
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A model on the original scale. `loss` is its negative log-likelihood, without the ridge.
+
+    `size` counts the free features, or groups, in `support`; `n_free` counts their columns.
+    """
+
+    support: np.ndarray
+    coef: np.ndarray
+    intercept: np.ndarray
+    loss: float
+    size: int
+    n_free: int
+
+    def linear(self, X: Any) -> np.ndarray:
+        """Linear predictors, samples by outputs."""
+        return dense(X[:, self.support]) @ self.coef + self.intercept
+
+
+class State(NamedTuple):
+    """A fit in standard units. Its support lists the intercept, the forced features, then the free ones."""
+
+    support: np.ndarray
+    beta: np.ndarray
+    objective: float
+    loss: float
+    slopes: np.ndarray
+
+
+class Problem:
+    """Features have unit variance, weights average 1, and a Gaussian target has unit variance too."""
+
+    def __init__(
+        self,
+        X: Any,
+        observed: np.ndarray,
+        family: Family,
+        rows: np.ndarray,
+        weights: np.ndarray,
+        forced: np.ndarray,
+        groups: np.ndarray | None,
+        standardize: bool,
+    ) -> None:
+        self.family, self.groups, self._code = family, groups, newton.CODES[family.name]
+        self.quadratic = self._code == newton.GAUSSIAN
+        self._unit_weight = float(weights.mean())
+        self.weights = weights / self._unit_weight
+        self.design = design = Design(X, rows, self.weights)
+        self.small = design.n_samples * design.n_features <= _SMALL
+        self.fixed = np.append(design.n_features, forced)
+        self._set_target(observed)
+        self._ridge_shape = np.ones(len(design.scale)) if standardize else design.scale**-2.0
+        self._ridge_shape[-1] = 0
+        self._penalties: dict[float, np.ndarray] = {}
+
+        self.free = design.varies.copy()
+        self.free[self.fixed] = False
+        if groups is None:
+            distinct = design.distinct(np.append(forced, np.flatnonzero(self.free)), not standardize)
+            self.free &= np.bincount(distinct, minlength=len(self.free)) > 0
+
+    def _set_target(self, observed: np.ndarray) -> None:
+        self._present = np.ones(observed.shape[1], bool)
+        self._y_centre, self._y_scale, self._loss_offset = 0.0, 1.0, 0.0
+        if self._code == newton.MULTINOMIAL:
+            self._present = observed.any(axis=0)
+        y = np.ascontiguousarray(observed.T[self._present])
+        self.constant = bool((y == y[:, :1]).all())
+        mean = y[:, 0] if self.constant else (y * self.weights).mean(axis=1)
+        if self.quadratic:
+            self._y_centre = float(mean[0])
+            self._y_scale = math.sqrt(((y - mean) ** 2 * self.weights).mean()) or 1.0
+            y, mean = (y - mean) / self._y_scale, np.zeros(1)
+        if isinstance(self.family, Poisson):
+            self._loss_offset = float((self.weights * self.family.saturated_loss(y[0])).sum())
+        self._y, self._null_beta = y, self.family.link(mean)
+        if self._code == newton.MULTINOMIAL:
+            self._null_beta -= self._null_beta.mean()
+        self.null_loss = 0.0
+        if not self.constant:
+            self.null_loss = self._minimise(
+                self.fixed[:1], self._null_beta[:, None].copy(), np.zeros(1), np.inf
+            ).loss
+        # Below this the fit is exact or the classes are separated, and more features explain nothing.
+        self.perfect = self.null_loss * {newton.GAUSSIAN: 1e-20, newton.POISSON: 1e-12}.get(self._code, 1e-4)
+
+    def penalty(self, ridge: float) -> np.ndarray:
+        """The ridge on each feature. A trace of one keeps coefficients finite on separable data."""
+        if ridge not in self._penalties:
+            trace = 0.0 if self.quadratic else 1e-8 * self.null_loss
+            penalty = np.maximum(self._ridge_shape * (ridge / self._unit_weight), trace)
+            penalty[-1] = 0
+            self._penalties[ridge] = penalty
+        return self._penalties[ridge]
+
+    def empty(self, ridge: float) -> State:
+        """The fit without free features."""
+        beta = np.zeros((len(self._y), len(self.fixed)))
+        beta[:, 0] = self._null_beta
+        if self.constant:
+            return State(self.fixed, beta, 0.0, 0.0, np.empty(0))
+        return self.refit(self.fixed, beta, ridge)
+
+    def refit(self, support: np.ndarray, beta: np.ndarray, ridge: float, to_beat: float = np.inf) -> State:
+        """Minimise on a support, from `beta`. The objective is infinite if `to_beat` proved out of reach."""
+        return self._minimise(support, beta.copy(), self.penalty(ridge)[support], to_beat)
+
+    def _minimise(self, support: np.ndarray, beta: np.ndarray, penalty: np.ndarray, to_beat: float) -> State:
+        rows = self.design.exact_rows(support)
+        slopes = np.empty((2, *self._y.shape), np.float32)
+        data = self._code, self.design.exact.values, rows, self._y, self.weights
+        objective, loss = newton.minimise(
+            *data, penalty, beta, to_beat, 1e-13 if self.small else 1e-7, slopes
+        )
+        return State(support, beta, objective, loss, slopes)
+
+    def size(self, support: np.ndarray) -> int:
+        free = support[len(self.fixed) :]
+        return len(free) if self.groups is None else len(set(self.groups[free].tolist()))
+
+    def to_fit(self, state: State) -> Fit:
+        order = state.support.argsort()[:-1]
+        support = state.support[order]
+        coef = state.beta.T[order] * (self._y_scale / self.design.scale[support])[:, None]
+        intercept = state.beta[:, 0] * self._y_scale + self._y_centre - self.design.centre[support] @ coef
+        if not self._present.all():
+            known = coef, intercept
+            coef, intercept = np.zeros((len(support), len(self._present))), np.full(len(self._present), NEVER)
+            coef[:, self._present], intercept[self._present] = known
+        if self.quadratic:
+            n = self.design.n_samples
+            variance = max(2 * state.loss / n, 1e-20)
+            loss = n / 2 * (math.log(variance) + 2 * math.log(self._y_scale))
+        else:
+            loss = state.loss + self._loss_offset
+        n_free = len(state.support) - len(self.fixed)
+        return Fit(support, coef, intercept, loss * self._unit_weight, self.size(state.support), n_free)
+
+    def from_fit(self, fit: Fit, ridge: float) -> State:
+        """The inverse of `to_fit`, brought to the minimum."""
+        is_fixed = np.zeros(len(self.free), bool)
+        is_fixed[self.fixed] = True
+        order = np.argsort(~is_fixed[fit.support], kind="stable")
+        support, coef = fit.support[order], fit.coef[order][:, self._present]
+        intercept = fit.intercept[self._present] + self.design.centre[support] @ coef - self._y_centre
+        beta = np.vstack([intercept, coef * self.design.scale[support, None]]).T / self._y_scale
+        return self.refit(np.append(self.fixed[0], support), beta, ridge)
