@@ -9,9 +9,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "GenoscaleError": "errors",
     "convert": "conversion",
-    "open": "workflow.dataset",
-    "class_moments": "screening.lazy",
-    "fisher_score": "screening.lazy",
+    "open": "workflow.cohort",
+    "class_moments": "workflow.scores",
+    "fisher_score": "workflow.scores",
     "screen": "workflow.screen",
     "fit": "workflow.fit",
     "sweep": "workflow.sweep",

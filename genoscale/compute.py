@@ -50,7 +50,9 @@ def task(function: Callable[..., Any], name: str) -> Callable[..., Any]:
 
 
 def _is_delayed(value: Any) -> bool:
-    return isinstance(value, Delayed) or (type(value) is list and bool(value) and isinstance(value[0], Delayed))
+    return isinstance(value, Delayed) or (
+        type(value) is list and bool(value) and isinstance(value[0], Delayed)
+    )
 
 
 def _call(function: _Opaque, *args: Any) -> Any:
@@ -68,6 +70,8 @@ def share(value: Any, name: str) -> Any:
 
 def compute(tasks: Sequence[Any], description: str | None = None) -> list[Any]:
     """Compute delayed tasks and return their results in order."""
+    if not tasks:
+        return []
     if client := current_client():
         return _on_cluster(client, tasks, description)
     # BLAS threads under Dask threads are many times slower than one BLAS thread for each task.

@@ -21,6 +21,8 @@ def transformed(counts: np.ndarray, transform: str, dtype: Any = np.float64) -> 
     if transform == "none":
         return values
     if counts.dtype.kind != "u" and (values < 0).any():
-        raise GenoscaleError(f"The log transform needs values of 0 or more, not {values.min():g}. Use `none`.")
+        raise GenoscaleError(
+            f"The log transform needs values of 0 or more, not {values.min():g}. Use `none`."
+        )
     values += 1
     return np.log2(values, out=values)

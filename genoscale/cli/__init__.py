@@ -1,0 +1,58 @@
+"""The command line. Nothing here imports a numerical library until a command runs."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from genoscale import __version__
+from genoscale.cli import convert, demo, fit, info, predict, screen, sweep
+from genoscale.errors import GenoscaleError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (demo.demo, convert.convert, info.info, screen.screen, fit.fit, predict.predict, sweep.sweep):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"genoscale {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Small, honest predictive models from genome count matrices too large for memory."""
+
+
+class _Notes(logging.Handler):
+    """Each note once; standard error is kept for warnings and errors."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self.seen:
+            self.seen.add(message)
+            warning = record.levelno >= logging.WARNING
+            print(f"Warning: {message}" if warning else message, file=sys.stderr if warning else sys.stdout)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    log, notes = logging.getLogger("genoscale"), _Notes()
+    log.setLevel(logging.INFO)
+    log.addHandler(notes)
+    try:
+        app(arguments, prog_name="genoscale")
+    except (GenoscaleError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: out of memory. Use fewer --workers, or a smaller --top.")
+    finally:
+        log.removeHandler(notes)

@@ -27,7 +27,10 @@ def as_text(column: pd.Series) -> pd.Series:
 
 def as_numbers(text: pd.Series) -> pd.Series:
     """The numbers in a column from `as_text`; NaN for gaps and for other text."""
-    plain = {value: re.sub(r"(?<=\d)\s(?=\d{3})", "", value).replace("\N{MINUS SIGN}", "-") for value in text.dropna()}
+    plain = {
+        value: re.sub(r"(?<=\d)\s(?=\d{3})", "", value).replace("\N{MINUS SIGN}", "-")
+        for value in text.dropna()
+    }
     commas = [value for value in plain.values() if re.fullmatch(f"{_DECIMAL_COMMA}|{_THOUSANDS}", value)]
     decimal_comma = any(not re.fullmatch(_THOUSANDS, value) for value in commas)
     if commas and not decimal_comma and all(re.fullmatch(_DECIMAL_COMMA, value) for value in commas):
@@ -75,3 +78,8 @@ def _spelling(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return " ".join(str(value).split())
+
+
+def are_codes(column: pd.Series) -> bool:
+    """Whether text that reads as numbers has leading zeros, as codes such as 007 do."""
+    return any(isinstance(value, str) and re.fullmatch(r"0\d+", value) for value in column.unique())

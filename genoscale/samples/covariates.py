@@ -33,7 +33,9 @@ class Covariate:
             )
         counts = text.value_counts()
         if len(counts) > MAX_LEVELS:
-            raise GenoscaleError(f"The covariate {name!r} has {len(counts):,} levels; the limit is {MAX_LEVELS}.")
+            raise GenoscaleError(
+                f"The covariate {name!r} has {len(counts):,} levels; the limit is {MAX_LEVELS}."
+            )
         return cls(name, tuple(sorted(counts.index, key=lambda level: (-counts[level], level))))
 
     @property
@@ -47,7 +49,9 @@ class Covariate:
             truths = text.map(str.casefold, na_action="ignore").map({"true": 1.0, "false": 0.0})
             return cells.as_numbers(text).fillna(truths).to_numpy(float)[:, None]
         folded = text.map(str.casefold, na_action="ignore").to_numpy(object)
-        terms = (folded[:, None] == np.array([level.casefold() for level in self.levels[1:]], object)).astype(float)
+        terms = (folded[:, None] == np.array([level.casefold() for level in self.levels[1:]], object)).astype(
+            float
+        )
         terms[text.isna().to_numpy()] = np.nan
         return terms
 

@@ -34,7 +34,9 @@ def join(source: Source, samples: Sequence[str], sample_column: str | None = Non
     names = _names(table[key])
     if not names.isin(known).any():
         raise _no_overlap(origin, names, samples)
-    table = table.assign(**{key: names})[names != ""].drop(columns=[_INDEX] * (key != _INDEX), errors="ignore")
+    table = table.assign(**{key: names})[names != ""].drop(
+        columns=[_INDEX] * (key != _INDEX), errors="ignore"
+    )
     table = _without_repeats(table, key, known, origin).set_index(key, drop=key == _INDEX).rename_axis(None)
     if extra := [name for name in table.index if name not in known]:
         log.info(f"{len(extra):,} samples of {origin} are not in the matrix: {examples(extra)}.")
@@ -79,7 +81,9 @@ def _from_rows(rows: list[Row], known: set[str], origin: str, sample_column: str
     first = next(i for i, (_, row) in enumerate(rows) if not known.isdisjoint(row))
     width = max(_filled(row) for _, row in rows[first : first + 100])
     # A title fills fewer cells than the rows below it; R writes a header that is one cell short.
-    wide = [i for i, (_, row) in enumerate(rows[: first + 1]) if _filled(row) >= max(min(2, width), width - 1)]
+    wide = [
+        i for i, (_, row) in enumerate(rows[: first + 1]) if _filled(row) >= max(min(2, width), width - 1)
+    ]
     start = wide[0] if wide else max(range(first + 1), key=lambda i: _filled(rows[i][1]))
     for i in wide:  # of several comment lines, the last is the header
         if rows[start][1][0].startswith("#") and i < first and _filled(rows[start][1]) < _filled(rows[i][1]):
@@ -122,7 +126,8 @@ def _distinct(names: Iterable[str]) -> list[str]:
     given = list(names)
     repeated = set(pd.Index(given)[pd.Index(given).duplicated()])
     return [
-        str(i) if not name else f"{name} (column {i})" if name in repeated else name for i, name in enumerate(given, 1)
+        str(i) if not name else f"{name} (column {i})" if name in repeated else name
+        for i, name in enumerate(given, 1)
     ]
 
 
@@ -148,7 +153,9 @@ def _sample_column(table: pd.DataFrame, known: set[str], origin: str) -> str:
 def _without_repeats(table: pd.DataFrame, key: str, known: set[str], origin: str) -> pd.DataFrame:
     repeated = table[table[key].duplicated(keep=False) & table[key].isin(known)]
     if len(repeated):
-        values = repeated.drop(columns=key).apply(cells.typed).assign(**{key: repeated[key]}).drop_duplicates()
+        values = (
+            repeated.drop(columns=key).apply(cells.typed).assign(**{key: repeated[key]}).drop_duplicates()
+        )
         if len(conflicts := np.unique(values[key][values[key].duplicated()])):
             raise GenoscaleError(
                 f"{origin} lists {examples(conflicts)} more than once, with different values. Keep one row for each."

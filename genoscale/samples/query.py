@@ -25,7 +25,9 @@ def matching(table: pd.DataFrame, query: str) -> np.ndarray:
         return key
 
     try:
-        tree = ast.parse(re.sub(_QUOTED, lambda found: found[1] or alias(found[2]), query).strip(), mode="eval")
+        tree = ast.parse(
+            re.sub(_QUOTED, lambda found: found[1] or alias(found[2]), query).strip(), mode="eval"
+        )
     except SyntaxError as error:
         raise GenoscaleError(
             f"Cannot read the query {query!r}. Write it like \"Year >= 2015 and `body-site` == 'gut'\"."
@@ -33,7 +35,9 @@ def matching(table: pd.DataFrame, query: str) -> np.ndarray:
     for node in ast.walk(tree):
         # A query only reads the table: it cannot reach a method that writes a file or runs code.
         if isinstance(node, ast.Attribute) and node.attr not in _METHODS:
-            raise GenoscaleError(f"A query cannot use .{node.attr}. It can use {', '.join(sorted(_METHODS))}.")
+            raise GenoscaleError(
+                f"A query cannot use .{node.attr}. It can use {', '.join(sorted(_METHODS))}."
+            )
         if isinstance(node, ast.Name) and node.id not in columns and node.id not in ("str", "int", "float"):
             node.id = alias(node.id)
     for node in ast.walk(tree):
@@ -44,7 +48,9 @@ def matching(table: pd.DataFrame, query: str) -> np.ndarray:
     except Exception as error:  # pandas raises many kinds
         raise GenoscaleError(f"The query {query!r} failed: {error}.{_mixed_hint(columns)}") from error
     if not isinstance(chosen, pd.Series) or pd.api.types.infer_dtype(chosen) != "boolean":
-        raise GenoscaleError(f"The query {query!r} must be true or false for each sample, like \"Year >= 2015\".")
+        raise GenoscaleError(
+            f'The query {query!r} must be true or false for each sample, like "Year >= 2015".'
+        )
     return chosen.astype("boolean").fillna(False).to_numpy(bool)
 
 
@@ -53,7 +59,12 @@ def _respell(node: ast.Compare | ast.Call, columns: dict[str, pd.Series]) -> Non
     if isinstance(node, ast.Compare) and len(node.comparators) == 1:
         named, other = sorted([node.left, *node.comparators], key=lambda side: not isinstance(side, ast.Name))
         ordering = not isinstance(node.ops[0], ast.Eq | ast.NotEq | ast.In | ast.NotIn)
-    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == "isin" and node.args:
+    elif (
+        isinstance(node, ast.Call)
+        and isinstance(node.func, ast.Attribute)
+        and node.func.attr == "isin"
+        and node.args
+    ):
         named, other, ordering = node.func.value, node.args[0], False
     else:
         return

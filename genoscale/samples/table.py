@@ -24,7 +24,9 @@ def read_tables(path: str | os.PathLike) -> list[list[Row]]:
         tables = _sheets(path) if Path(path).suffix.lower() in (".xlsx", ".xlsm") else [_delimited(path)]
     except (OSError, EOFError, csv.Error, zipfile.BadZipFile) as error:
         reason = getattr(error, "strerror", None) or error
-        raise GenoscaleError(f"Cannot read the metadata {path}: {reason}. Give a CSV, TSV or xlsx file.") from error
+        raise GenoscaleError(
+            f"Cannot read the metadata {path}: {reason}. Give a CSV, TSV or xlsx file."
+        ) from error
     stripped = [[(line, [cell.strip() for cell in cells]) for line, cells in table] for table in tables]
     return [[row for row in table if any(row[1])] for table in stripped]
 

@@ -42,7 +42,9 @@ class Target:
             raise GenoscaleError(
                 f"{self.name!r} needs two classes or more, but the samples in use have {examples(classes) or 'none'}."
             )
-        codes = np.array([classes.index(label) if label in classes else np.nan for label in (*self.classes, None)])
+        codes = np.array(
+            [classes.index(label) if label in classes else np.nan for label in (*self.classes, None)]
+        )
         family = "binomial" if len(classes) == 2 else "multinomial"
         return replace(self, family=family, values=codes[self.codes], classes=tuple(classes))
 
@@ -52,7 +54,9 @@ class Target:
         for known in self.classes:
             if given.casefold() in (known.casefold(), known.removesuffix(".0")):
                 return known
-        raise GenoscaleError(f"{self.name!r} has no class {label!r}. It has {examples(self.classes, 12) or 'numbers'}.")
+        raise GenoscaleError(
+            f"{self.name!r} has no class {label!r}. It has {examples(self.classes, 12) or 'numbers'}."
+        )
 
 
 def read_target(column: pd.Series, family: str | None = None) -> Target:
@@ -73,7 +77,9 @@ def read_target(column: pd.Series, family: str | None = None) -> Target:
     family = family or _guess_family(name, classes, numbers.dropna() if numeric else None)
     if family in ("gaussian", "poisson"):
         if len(classes) < 2:
-            raise GenoscaleError(f"{name!r} is {classes[0]} in every sample in use, so there is nothing to predict.")
+            raise GenoscaleError(
+                f"{name!r} is {classes[0]} in every sample in use, so there is nothing to predict."
+            )
         if family == "poisson" and (numbers < 0).any():
             raise GenoscaleError(f"The Poisson family needs counts, but {name!r} holds {numbers.min():g}.")
         return Target(name, family, numbers.to_numpy())
@@ -84,11 +90,15 @@ def read_target(column: pd.Series, family: str | None = None) -> Target:
 def positive_last(classes: Sequence[str], positive: str | None) -> list[str]:
     """Two classes with the positive one second: the one named, or the one that reads as a finding."""
     if positive is not None and (len(classes) != 2 or positive not in classes):
-        raise GenoscaleError(f"--positive {positive} needs to be one of two classes, but there are {examples(classes)}.")
+        raise GenoscaleError(
+            f"--positive {positive} needs to be one of two classes, but there are {examples(classes)}."
+        )
     if positive is not None:
         return sorted(classes, key=lambda label: label == positive)
     if len(classes) == 2:
-        return sorted(classes, key=lambda label: (label.casefold() in _POSITIVE) - (label.casefold() in _NEGATIVE))
+        return sorted(
+            classes, key=lambda label: (label.casefold() in _POSITIVE) - (label.casefold() in _NEGATIVE)
+        )
     return list(classes)
 
 

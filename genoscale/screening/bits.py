@@ -74,7 +74,10 @@ def count_by_group(bits: np.ndarray, starts: np.ndarray, words: np.ndarray, mask
                 p, q, r, s = masks[at], masks[at + 1], masks[at + 2], masks[at + 3]
                 for row in range(size):
                     total[row] += (
-                        _popcount(a[row] & p) + _popcount(b[row] & q) + _popcount(c[row] & r) + _popcount(d[row] & s)
+                        _popcount(a[row] & p)
+                        + _popcount(b[row] & q)
+                        + _popcount(c[row] & r)
+                        + _popcount(d[row] & s)
                     )
                 at += 4
             for rest in range(at, stop):

@@ -82,7 +82,9 @@ def _offer(
 
 
 @kernel
-def _prune(positions: np.ndarray, scores: np.ndarray, keys: np.ndarray, size: int, top: int) -> tuple[int, float]:
+def _prune(
+    positions: np.ndarray, scores: np.ndarray, keys: np.ndarray, size: int, top: int
+) -> tuple[int, float]:
     """Keep the first of each key, then the `top` best, in place. Returns their number and the score to beat."""
     slots = 64
     while slots < 2 * size:

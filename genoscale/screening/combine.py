@@ -42,7 +42,9 @@ def _merge(
 
 
 @kernel
-def fisher(sums: np.ndarray, squares: np.ndarray, shifts: np.ndarray, sizes: np.ndarray, members: np.ndarray) -> np.ndarray:
+def fisher(
+    sums: np.ndarray, squares: np.ndarray, shifts: np.ndarray, sizes: np.ndarray, members: np.ndarray
+) -> np.ndarray:
     """Fisher scores as training sets by features; NaN where a feature is constant."""
     n_classes, n_features = sizes.shape[1], sums.shape[1]
     scores = np.empty((len(members), n_features))
@@ -57,7 +59,9 @@ def fisher(sums: np.ndarray, squares: np.ndarray, shifts: np.ndarray, sizes: np.
                 within[i] = between[i] = grand[i] = 0.0
             for label in range(n_classes):
                 s = totals[label, :width]
-                counts[label] = size = _merge(sums, squares, shifts, sizes, members[index], label, first, s, q, shift)
+                counts[label] = size = _merge(
+                    sums, squares, shifts, sizes, members[index], label, first, s, q, shift
+                )
                 if not size:
                     continue
                 # Whole numbers are divided last, so equal scores come out equal and no spread is exactly 0.

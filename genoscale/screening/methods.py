@@ -30,7 +30,9 @@ def make_scorer(method: Method, matrix: Matrix, sets: TrainingSets, target: Targ
     method = method or ("fisher" if target.classes else "correlation")
     if method == "correlation":
         if len(target.classes) > 2:
-            raise GenoscaleError(f"Correlation needs numbers or two classes, but {target.name!r} has more classes.")
+            raise GenoscaleError(
+                f"Correlation needs numbers or two classes, but {target.name!r} has more classes."
+            )
         values = [target.values[sets.samples(index), None] for index in range(len(sets))]
         return Correlation.of(sets, values, transform, np.int64)
     if method == "fisher":
@@ -41,7 +43,9 @@ def make_scorer(method: Method, matrix: Matrix, sets: TrainingSets, target: Targ
     if callable(method):
         function = described = method
     elif not os.fspath(method).endswith(".py"):
-        raise GenoscaleError(f"Unknown method {method!r}. Use fisher, correlation, anova, chi2 or a .py file.")
+        raise GenoscaleError(
+            f"Unknown method {method!r}. Use fisher, correlation, anova, chi2 or a .py file."
+        )
     else:
         plugin = Plugin.read(method)
         if (found := plugin.vectorised()) is None:
@@ -65,7 +69,9 @@ def _classes(sets: TrainingSets, target: Target, method: str) -> Classes:
     return Classes(sets, target.codes, len(target.classes))
 
 
-def _streaming(plugin: Plugin, matrix: Matrix, sets: TrainingSets, labels: np.ndarray, transform: str) -> Scorer:
+def _streaming(
+    plugin: Plugin, matrix: Matrix, sets: TrainingSets, labels: np.ndarray, transform: str
+) -> Scorer:
     scorer = FromValues(plugin.stream_block, sets, labels, transform)
     if not _couples_features(scorer, matrix):
         return scorer
@@ -81,7 +87,10 @@ def _couples_features(scorer: FromValues, matrix: Matrix) -> bool:
     """Whether scores change when a slice of the matrix is split, or its features are reordered."""
     samples = scorer.sets.samples(0)
     positions = np.unique(np.linspace(0, min(matrix.n_features, 2**16) - 1, _PROBE_FEATURES).astype(int))
-    values, labels = transformed(compute([matrix.gather(positions, samples)])[0].T, scorer.transform), scorer.labels[samples]
+    values, labels = (
+        transformed(compute([matrix.gather(positions, samples)])[0].T, scorer.transform),
+        scorer.labels[samples],
+    )
     # Scores are often undefined for features that vary within no class, so those are no evidence.
     _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
     defined = (values != values[firsts[codes] if labels.dtype.kind == "U" else [0]]).any(axis=0)
@@ -94,14 +103,19 @@ def _couples_features(scorer: FromValues, matrix: Matrix) -> bool:
     every = np.arange(values.shape[1])
     whole, pieces = scores(every), [piece for piece in (every[::3], every[every % 3 > 0]) if len(piece)]
     scale = np.abs(whole[np.abs(whole) < 1e300]).max(initial=0)
-    return not all(np.allclose(scores(piece), whole[piece], 1e-6, 1e-9 * scale, equal_nan=True) for piece in pieces)
+    return not all(
+        np.allclose(scores(piece), whole[piece], 1e-6, 1e-9 * scale, equal_nan=True) for piece in pieces
+    )
 
 
 def _whole_samples(matrix: Matrix, samples: np.ndarray, transform: str) -> Iterator[np.ndarray]:
     """Each batch of samples takes one pass over the matrix."""
     step = max(1, _BATCH_BYTES // (matrix.n_features * matrix.dtype.itemsize))
     for start in range(0, len(samples), step):
-        tasks = [task(_columns, "read-samples")(part.blocks, samples[start : start + step]) for part in matrix.parts()]
+        tasks = [
+            task(_columns, "read-samples")(part.blocks, samples[start : start + step])
+            for part in matrix.parts()
+        ]
         pieces = compute(tasks, "Reading whole samples")
         for row in range(len(pieces[0])):
             yield transformed(np.concatenate([piece[row] for piece in pieces]), transform)

@@ -32,7 +32,9 @@ class Groups:
     def masks(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The groups as `bits.count_by_group` takes them."""
         samples, n_words = self.members.astype(np.int64), len(self.codes) // 64 + 1
-        cells, firsts = np.unique(self.codes[samples].astype(np.int64) * n_words + samples // 64, return_index=True)
+        cells, firsts = np.unique(
+            self.codes[samples].astype(np.int64) * n_words + samples // 64, return_index=True
+        )
         masks = np.bitwise_or.reduceat(np.uint64(1) << (samples % 64).astype(np.uint64), firsts)
         return np.searchsorted(cells, np.arange(self.count + 1) * n_words), cells % n_words, masks
 

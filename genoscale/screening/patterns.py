@@ -54,4 +54,6 @@ class Patterns:
         if self.presence_only:
             found, counts = found != 0, counts != 0
         alike = [np.flatnonzero(hashes[rows] == key) for key in wanted]
-        return [block.start + rows[i[(found[i] == row).all(axis=1)]] for i, row in zip(alike, counts, strict=True)]
+        return [
+            block.start + rows[i[(found[i] == row).all(axis=1)]] for i, row in zip(alike, counts, strict=True)
+        ]

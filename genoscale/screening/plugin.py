@@ -43,7 +43,11 @@ class Plugin:
         except GenoscaleError as error:
             raise GenoscaleError(f"{self.path}: {error}") from error
         except Exception as error:
-            lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.path]
+            lines = [
+                frame.lineno
+                for frame in traceback.extract_tb(error.__traceback__)
+                if frame.filename == self.path
+            ]
             line = lines[-1] if lines else getattr(error, "lineno", None)
             where = f"{self.path}, line {line}" if line else self.path
             raise GenoscaleError(f"{where}: {type(error).__name__}: {error}") from error

@@ -88,7 +88,9 @@ class Fisher:
         return self.classes.sets
 
     def __call__(self, block: Block) -> np.ndarray:
-        return combine.fisher(*self.classes.moments(block, self.transform), self.classes.sizes, self.sets.members)
+        return combine.fisher(
+            *self.classes.moments(block, self.transform), self.classes.sizes, self.sets.members
+        )
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,9 @@ _LOG_GRID = 2**16
 def as_bits(block: Block, transform: str) -> Packed | None:
     """The block as bits, if it is stored so or only presence matters."""
     if transform == "presence":
-        return Packed.of_presence(block.data.presence if isinstance(block.data, Packed) else pack_bits(block.data))
+        return Packed.of_presence(
+            block.data.presence if isinstance(block.data, Packed) else pack_bits(block.data)
+        )
     return block.data if isinstance(block.data, Packed) else None
 
 

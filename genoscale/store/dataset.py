@@ -36,12 +36,21 @@ def to_matrix(data: xr.Dataset | xr.DataArray) -> Matrix:
     """The store itself if the Dataset is still exactly what `to_dataset` made, and otherwise its values."""
     counts = data.get("counts") if isinstance(data, xr.Dataset) else data
     if counts is None or set(counts.dims) != {"feature", "sample"}:
-        raise GenoscaleError("The Dataset needs a variable `counts` over the dimensions `feature` and `sample`.")
+        raise GenoscaleError(
+            "The Dataset needs a variable `counts` over the dimensions `feature` and `sample`."
+        )
     samples = [str(sample) for sample in counts["sample"].values]
     names = next((data[name].variable for name in ("feature_name", "feature") if _has(data, name)), None)
     # Dask renames an array whenever it is sliced or changed, so the names vouch for the contents.
-    keys = tuple(getattr(array.data, "name", "") for array in (counts, names) if getattr(array, "chunks", None))
-    if keys and keys[0].startswith("genoscale-") and counts.dims[0] == "feature" and "source" in counts.encoding:
+    keys = tuple(
+        getattr(array.data, "name", "") for array in (counts, names) if getattr(array, "chunks", None)
+    )
+    if (
+        keys
+        and keys[0].startswith("genoscale-")
+        and counts.dims[0] == "feature"
+        and "source" in counts.encoding
+    ):
         store = Store.open(counts.encoding["source"])
         if keys == _keys(store):
             return StoreMatrix(store, samples)

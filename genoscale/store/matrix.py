@@ -61,11 +61,15 @@ class Matrix(ABC):
     def names(self, positions: np.ndarray) -> np.ndarray:
         """The names of the features at some positions."""
 
+    @abstractmethod
+    def find(self, names: frozenset[str]) -> list[tuple[int, str]]:
+        """The position and name of each feature that has one of these names, in order."""
+
     @cached_property
     def holds_counts(self) -> bool:
         """Whether every value is a whole number of zero or more."""
-        tasks = [task(_all_counts, "check-values")(part.blocks) for part in self.parts()]
-        return self.dtype.kind == "u" or all(compute(tasks))
+        check = task(_all_counts, "check-values")
+        return self.dtype.kind == "u" or all(compute([check(part.blocks) for part in self.parts()]))
 
     def gather(self, positions: np.ndarray, samples: np.ndarray) -> Any:
         """A delayed array of the counts of some features, which must ascend, in some samples."""
@@ -95,6 +99,11 @@ class StoreMatrix(Matrix):
         tasks = [task(_read_names, "read-names")(self.store, run, wanted) for run in self._runs(wanted)]
         return np.concatenate([np.empty(0, object), *compute(tasks)])[inverse]
 
+    def find(self, names: frozenset[str]) -> list[tuple[int, str]]:
+        wanted = share(names, "names")
+        tasks = [task(_find_stored, "find-names")(self.store, run, wanted) for run in self._runs(None)]
+        return [found for run in compute(tasks, "Finding the model's features") for found in run]
+
     def damage(self) -> list[str]:
         """A line for each missing or altered file."""
         tasks = [task(Store.damage, "verify")(self.store, run) for run in self._runs(None)]
@@ -103,7 +112,9 @@ class StoreMatrix(Matrix):
     def _runs(self, holding: np.ndarray | None) -> list[tuple[int, ...]]:
         """A block takes milliseconds, so a task reads a run of them, and each thread gets a few tasks."""
         layout, threads = self.store.layout, thread_count()
-        blocks = np.arange(layout.n_blocks) if holding is None else np.unique(holding // layout.chunk_features)
+        blocks = (
+            np.arange(layout.n_blocks) if holding is None else np.unique(holding // layout.chunk_features)
+        )
         n_tasks = threads * max(4, -(-len(blocks) // (threads * _MAX_BLOCKS_PER_TASK)))
         return [tuple(run.tolist()) for run in np.array_split(blocks, n_tasks) if len(run)]
 
@@ -114,7 +125,12 @@ class ArrayMatrix(Matrix):
     def __init__(self, counts: Any, samples: Sequence[str], names: Any = None) -> None:
         if counts.dtype.kind not in "biuf":
             raise GenoscaleError(f"The counts must be numbers, not {counts.dtype}.")
-        self.n_features, self.samples, self._names, self.attributes = counts.shape[0], list(samples), names, {}
+        self.n_features, self.samples, self._names, self.attributes = (
+            counts.shape[0],
+            list(samples),
+            names,
+            {},
+        )
         self.dtype = np.dtype({"?": np.uint8, "e": np.float32}.get(counts.dtype.char, counts.dtype.name))
         rows = Layout.plan(*counts.shape, self.dtype).chunk_features
         if dask.is_dask_collection(counts):
@@ -129,14 +145,22 @@ class ArrayMatrix(Matrix):
     def parts(self, presence_only: bool = False, holding: np.ndarray | None = None) -> list[Part]:
         edges = self._edges.tolist()
         every = range(len(self._pieces))
-        wanted = every if holding is None else np.unique(np.searchsorted(edges, holding, "right") - 1).tolist()
+        wanted = (
+            every if holding is None else np.unique(np.searchsorted(edges, holding, "right") - 1).tolist()
+        )
         as_block = task(_as_blocks, "read-counts")
-        return [Part(as_block(self._pieces[i], edges[i], self.dtype), edges[i + 1] - edges[i]) for i in wanted]
+        return [
+            Part(as_block(self._pieces[i], edges[i], self.dtype), edges[i + 1] - edges[i]) for i in wanted
+        ]
 
     def names(self, positions: np.ndarray) -> np.ndarray:
         wanted, inverse = np.unique(positions, return_inverse=True)
         names = wanted if self._names is None or not len(wanted) else np.asarray(self._names[wanted])
         return np.array([str(name) for name in names], object)[inverse]
+
+    def find(self, names: frozenset[str]) -> list[tuple[int, str]]:
+        spans = pairwise([*range(0, self.n_features, 2**20), self.n_features])
+        return [found for a, b in spans for found in _find(self.names(np.arange(a, b)), a, names)]
 
 
 @dataclass(frozen=True)
@@ -182,8 +206,21 @@ def _within(positions: np.ndarray, start: int, stop: int) -> np.ndarray:
 def _gather(blocks: Iterable[Block], positions: np.ndarray, samples: np.ndarray) -> np.ndarray:
     rows = [block.counts(_within(positions, block.start, block.start + len(block))) for block in blocks]
     counts = np.concatenate([piece.take(samples, axis=1) for piece in rows])
-    return counts.astype(smallest_dtype(counts), copy=False) if counts.dtype.kind == "u" else counts
+    return counts if counts.dtype.kind == "f" else counts.astype(smallest_dtype(counts), copy=False)
 
 
 def _read_names(store: Store, blocks: Sequence[int], positions: np.ndarray) -> np.ndarray:
     return np.concatenate([store.names(i)[_within(positions, *store.layout.span(i))] for i in blocks])
+
+
+def _find(names: np.ndarray, start: int, wanted: frozenset[str]) -> list[tuple[int, str]]:
+    listed = names.tolist()
+    return (
+        []
+        if wanted.isdisjoint(listed)
+        else [found for found in enumerate(listed, start) if found[1] in wanted]
+    )
+
+
+def _find_stored(store: Store, blocks: Sequence[int], wanted: frozenset[str]) -> list[tuple[int, str]]:
+    return [found for i in blocks for found in _find(store.names(i), store.layout.span(i)[0], wanted)]

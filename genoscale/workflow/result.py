@@ -1,0 +1,99 @@
+"""The result of a fit, and its run folder."""
+
+import json
+import os
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from genoscale.readers.dna import is_dna
+from genoscale.workflow.model import Model, load_model
+from genoscale.workflow.outputs import check_folder, staged, write_json, write_table
+
+MARKER = "run.json"
+_TABLES = ("features", "equivalents", "predictions", "path", "scores", "counts", "folds")
+_SOMETIMES = ("features.fasta", "model.skops")
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """What `fit` returns. `save` writes each table as a file of the same name.
+
+    Attributes
+    ----------
+    model : Model
+    metrics : dict
+        Nested cross-validated scores under "cv", and those of the test samples under "test".
+    features : DataFrame
+        The selected features, with coefficients or importances, and how stable each is across folds.
+    equivalents : DataFrame
+        For each `feature`, every `equivalent` that has its pattern in the training samples.
+    predictions : DataFrame
+        Out-of-fold predictions (`set` is "cv"), and the final model's for "test" and "unlabelled" samples.
+    path : DataFrame
+        The held-out loss, or the criterion, of each size and ridge.
+    scores : DataFrame
+        The screening scores of the final pool, best first.
+    counts : DataFrame
+        The counts of the selected features in each sample of `predictions`.
+    folds : DataFrame
+        The model of each outer fold: its features, with their coefficients.
+    run : dict
+        Settings, versions, sample numbers, refinement and the time of each stage.
+    """
+
+    model: Model
+    metrics: dict[str, Any]
+    features: pd.DataFrame
+    equivalents: pd.DataFrame
+    predictions: pd.DataFrame
+    path: pd.DataFrame
+    scores: pd.DataFrame
+    counts: pd.DataFrame
+    folds: pd.DataFrame
+    run: dict[str, Any]
+
+    def __repr__(self) -> str:
+        from genoscale.workflow.summary import summary
+
+        return summary(self)
+
+    def save(self, folder: str | os.PathLike, *, overwrite: bool = False) -> None:
+        """Write the run folder."""
+        check_folder(Path(folder), overwrite, MARKER)
+        with staged(Path(folder), stale=_SOMETIMES) as draft:
+            draft.mkdir()
+            self.model.save(draft / "model.json")
+            write_json(self.metrics, draft / "metrics.json")
+            write_json(self.run, draft / MARKER)
+            for name in _TABLES:
+                write_table(getattr(self, name), draft / f"{name}.tsv")
+            if fasta := self.fasta():
+                (draft / "features.fasta").write_text(fasta)
+
+    def fasta(self) -> str:
+        """The selected features that are DNA, numbered as in `features`, each followed by its equivalents."""
+        others, records = dict(zip(self.model.features, self.model.equivalents, strict=True)), []
+        for number, name in enumerate(self.features["feature"], 1):
+            records.append((f"feature_{number}", name))
+            records += [
+                (f"feature_{number}_equivalent_{i}", other) for i, other in enumerate(others[name], 1)
+            ]
+        return "".join(f">{title}\n{name}\n" for title, name in records if is_dna(name))
+
+    def checkpoint(self, folder: Path) -> None:
+        """Save everything exactly, for `restore`."""
+        content = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "model"}
+        content |= {name: content[name].to_dict("split", index=False) for name in _TABLES}
+        with staged(folder) as draft:
+            draft.mkdir()
+            self.model.save(draft / "model.json")
+            (draft / "result.json").write_text(json.dumps(content))
+
+    @classmethod
+    def restore(cls, folder: Path, trusted: list[str]) -> "Result":
+        content = json.loads((folder / "result.json").read_text())
+        tables = {name: pd.DataFrame(**content[name]) for name in _TABLES}
+        return cls(load_model(folder, trusted=trusted), **(content | tables))

@@ -1,0 +1,189 @@
+"""Which samples train and which test, with their labels, covariates and folds."""
+
+import logging
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from genoscale.errors import GenoscaleError, examples
+from genoscale.samples import cells
+from genoscale.samples.covariates import Covariate, design
+from genoscale.samples.folds import assign_folds, quantile_strata
+from genoscale.samples.target import Target, positive_last, read_target
+from genoscale.screening.scorers import TrainingSets
+from genoscale.workflow.cohort import Cohort
+from genoscale.workflow.settings import MAX_FOLDS, Settings
+
+log = logging.getLogger("genoscale")
+# With fewer, some inner training set would lack the class.
+_SMALLEST_CLASS = 3
+
+
+@dataclass(frozen=True)
+class Study:
+    """Every array runs over the matrix's samples. `folds` is -1 outside the training samples."""
+
+    target: Target
+    folds: np.ndarray
+    test: np.ndarray
+    unlabelled: np.ndarray
+    groups: np.ndarray | None
+    covariates: tuple[Covariate, ...]
+    design: np.ndarray
+
+    @property
+    def training(self) -> np.ndarray:
+        return np.flatnonzero(self.folds >= 0)
+
+    @property
+    def predicted(self) -> np.ndarray:
+        """The samples that a result has predictions for."""
+        return np.flatnonzero((self.folds >= 0) | self.test | self.unlabelled)
+
+    @property
+    def n_folds(self) -> int:
+        return int(self.folds.max()) + 1
+
+    def held_out(self, nested: bool) -> list[tuple[int, ...]]:
+        """The folds that each training set leaves out: none, then each one, then each pair."""
+        if nested and self.n_folds < 3:
+            raise GenoscaleError(
+                f"Nested cross-validation needs 3 folds or groups or more, not {self.n_folds}. "
+                "Use more, or choose the size by a criterion, such as --select ebic."
+            )
+        return [folds for count in range(2 + nested) for folds in combinations(range(self.n_folds), count)]
+
+    def training_sets(self, held_out: list[tuple[int, ...]]) -> TrainingSets:
+        members = [[fold not in left for fold in range(self.n_folds)] for left in held_out]
+        return TrainingSets(self.folds, np.array(members))
+
+
+def labelled_target(cohort: Cohort, name: str, settings: Settings) -> Target:
+    """The target in the samples that `where` keeps, and among the classes that the settings keep."""
+    chosen, column = cohort.where(settings.where), cohort.column(name)
+    family = settings.family
+    if family is None and (settings.classes or isinstance(column.dtype, pd.CategoricalDtype)):
+        family = "multinomial"
+    target = read_target(column.astype(object).where(chosen), family)
+    if missing := int((chosen & ~target.labelled).sum()):
+        log.info(f"{missing:,} samples have no label for {target.name!r} and are left out.")
+    if not target.classes:
+        if settings.classes or settings.min_class_size or settings.positive or settings.balanced:
+            raise GenoscaleError(
+                f"{target.name!r} is a number, so it has no classes to keep, drop or balance."
+            )
+        return target
+    kept = set(map(target.spelled, settings.classes)) or set(target.classes)
+    classes = [label for label in target.classes if label in kept]
+    if settings.family == "binomial" and len(classes) > 2:
+        raise GenoscaleError(
+            f"{target.name!r} has {len(classes)} classes. Keep two with --classes, or omit --family."
+        )
+    return target.among(classes)
+
+
+def without_small_classes(target: Target, training: np.ndarray, settings: Settings) -> Target:
+    if not target.classes:
+        return target
+    sizes = _class_sizes(target, training)
+    if small := [label for label, size in sizes.items() if size < settings.min_class_size]:
+        log.info(
+            f"Classes with fewer than {settings.min_class_size} samples are left out: {examples(small, 8)}."
+        )
+    kept = [label for label in target.classes if label not in small]
+    return target.among(positive_last(kept, settings.positive and target.spelled(settings.positive)))
+
+
+def plan_study(cohort: Cohort, name: str, settings: Settings) -> Study:
+    target = labelled_target(cohort, name, settings)
+    tested = cohort.where(settings.test, "--test") if settings.test else np.zeros(len(cohort.table), bool)
+    columns = [cohort.column(covariate) for covariate in settings.covariates]
+    if any(column.name == target.name for column in columns):
+        raise GenoscaleError(f"{target.name!r} is the target, so it cannot be a covariate as well.")
+    covariates = tuple(Covariate.learn(column[target.labelled & ~tested]) for column in columns)
+    terms = design(covariates, cohort.table)
+    complete = ~np.isnan(terms).any(axis=1)
+    if lacking := int((target.labelled & ~complete).sum()):
+        log.info(f"{lacking:,} samples lack a covariate and are left out.")
+    unlabelled = (
+        cohort.where(settings.where) & complete & cells.as_text(cohort.column(name)).isna().to_numpy()
+    )
+    target = without_small_classes(target, complete & ~tested, settings)
+    training, test = target.labelled & complete & ~tested, target.labelled & complete & tested
+    if settings.test and not (training.any() and test.any()):
+        side = "training" if test.any() else "testing"
+        raise GenoscaleError(
+            f"--test {settings.test!r} leaves no sample with a label of {target.name!r} for {side}."
+        )
+    if settings.score_by:
+        cohort.column(settings.score_by)  # a mistyped name should not cost a whole fit
+    groups = _groups(cohort, settings.groups, training, test)
+    folds = np.full(len(training), -1)
+    folds[training] = _folds(cohort, target, training, groups, settings)
+    _check_classes(target, training, folds.max() + 1)
+    return Study(target, folds, test, unlabelled, groups, covariates, terms)
+
+
+def _class_sizes(target: Target, training: np.ndarray) -> dict[str, int]:
+    sizes = np.bincount(target.codes[training & target.labelled], minlength=len(target.classes))
+    return dict(zip(target.classes, sizes.tolist(), strict=True))
+
+
+def _check_classes(target: Target, training: np.ndarray, n_folds: int) -> None:
+    if not target.classes:
+        if np.ptp(target.values[training]) == 0:
+            raise GenoscaleError(f"{target.name!r} is the same in every training sample.")
+        return
+    sizes = _class_sizes(target, training)
+    if tiny := [label for label, size in sizes.items() if size < _SMALLEST_CLASS]:
+        raise GenoscaleError(
+            f"In {target.name!r}, these classes have fewer than {_SMALLEST_CLASS} training samples: "
+            f"{examples(tiny, 8)}. Add samples, or drop such classes with --min-class-size {n_folds}."
+        )
+    if small := [label for label, size in sizes.items() if size < n_folds]:
+        log.warning(
+            f"Classes with fewer samples than the {n_folds} folds are scored in only some: {examples(small)}."
+        )
+
+
+def _groups(cohort: Cohort, name: str | None, training: np.ndarray, test: np.ndarray) -> np.ndarray | None:
+    if name is None:
+        return None
+    groups = pd.factorize(cells.as_text(cohort.column(name)), sort=True)[0]
+    if alone := int((groups[training] < 0).sum()):
+        log.info(f"{alone:,} training samples have no {name!r}; each is a group of its own.")
+    groups = np.where(groups < 0, groups.max() + 1 + np.arange(len(groups)), groups)
+    if shared := int(np.isin(groups[test], groups[training]).sum()):
+        log.info(f"{shared:,} of {test.sum():,} test samples share their {name!r} with a training sample.")
+    return groups
+
+
+def _folds(
+    cohort: Cohort, target: Target, training: np.ndarray, groups: np.ndarray | None, settings: Settings
+) -> np.ndarray:
+    units = None if groups is None else np.unique(groups[training], return_inverse=True)[1]
+    if isinstance(settings.folds, str):
+        folds, labels = pd.factorize(cells.typed(cohort.column(settings.folds))[training], sort=True)
+        if folds.min() < 0 or not 2 <= len(labels) <= MAX_FOLDS:
+            raise GenoscaleError(
+                f"The column {settings.folds!r} must give each training sample one of 2 to {MAX_FOLDS} folds; "
+                f"it has {len(labels)} values and {(folds < 0).sum()} gaps."
+            )
+        if units is not None and pd.Series(folds).groupby(units).nunique().max() > 1:
+            raise GenoscaleError(f"The folds in {settings.folds!r} split groups of {settings.groups!r}.")
+        return folds
+    n_folds = settings.folds
+    if training.sum() < max(n_folds, 6):
+        raise GenoscaleError(
+            f"{training.sum()} training samples are too few for {n_folds}-fold cross-validation."
+        )
+    if units is not None and units.max() + 1 < n_folds:
+        if (n_folds := int(units.max()) + 1) < 2:
+            raise GenoscaleError(
+                f"{settings.groups!r} has only one group in the training samples, so no folds."
+            )
+        log.warning(f"{settings.groups!r} has only {n_folds} groups, so there are {n_folds} folds.")
+    strata = target.codes[training] if target.classes else quantile_strata(target.values[training], n_folds)
+    return assign_folds(strata, units, n_folds, settings.seed)

@@ -1,0 +1,61 @@
+"""A result in a few readable lines."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from genoscale.workflow.result import Result
+
+_HEADLINES = {"auc": "AUC", "balanced_accuracy": "balanced accuracy", "r2": "R2", "mae": "MAE"}
+_FEATURES_SHOWN = 10
+
+
+def summary(result: "Result") -> str:
+    model, run = result.model, result.run
+    classes = ", ".join(
+        f"{label}: {own['n']:,}" for label, own in result.metrics["cv"].get("classes", {}).items()
+    )
+    choice = "".join(f", {name} {value}" for name, value in run["chosen"].items() if name != "size")
+    lines = [
+        f"{model.target} ({model.family}): {run['n_training']:,} training samples"
+        + (f" ({classes})" if classes else ""),
+        f"Selected {len(model.features):,} of {run['n_features']:,} features by {run['settings']['select']}{choice}.",
+        *remarks(result),
+        f"Nested cross-validation ({run['n_folds']} folds): {headline(result.metrics['cv'])}",
+    ]
+    if test := result.metrics.get("test"):
+        lines.append(f"Test ({test['n']:,} samples): {headline(test)}")
+    if len(result.features):
+        shown = result.features.head(_FEATURES_SHOWN).filter(regex="^(?!coefficient_)")
+        shown["feature"] = [name if len(name) <= 40 else f"{name[:37]}..." for name in shown["feature"]]
+        lines += ["", shown.to_string(index=False, float_format="{:.3g}".format)]
+    if len(result.features) > _FEATURES_SHOWN:
+        lines.append(f"and {len(result.features) - _FEATURES_SHOWN:,} more")
+    return "\n".join(lines)
+
+
+def remarks(result: "Result") -> list[str]:
+    """What a reader must know about the model before trusting it."""
+    run, lines = result.run, []
+    sizes, refinement = result.path["size"], run["refinement"]
+    if not result.model.features:
+        lines.append("The model is empty: no feature predicts this target better than chance.")
+    elif sizes.nunique() > 1 and run["chosen"]["size"] == sizes.max() < run["pool_size"]:
+        lines.append("That is the largest size tried; a wider --sparsity may predict better.")
+    if refinement["rescans"]:
+        outcome = "converged" if refinement["converged"] else "had not converged (raise --refine)"
+        rescans = f"{refinement['rescans']} rescan{'s' * (refinement['rescans'] > 1)}"
+        lines.append(
+            f"Refinement {outcome} after {rescans}, with {refinement['added']:,} features added to the pool."
+        )
+    return lines
+
+
+def headline(scores: dict[str, Any]) -> str:
+    parts = []
+    for key, label in _HEADLINES.items():
+        if (value := scores.get(key)) is not None and value == value:
+            bounds = scores["intervals"].get(key)
+            parts.append(
+                f"{label} {value:.3f}" + (f" ({bounds[0]:.3f} to {bounds[1]:.3f})" if bounds else "")
+            )
+    return ", ".join(parts)
