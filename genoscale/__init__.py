@@ -16,6 +16,7 @@ _HOMES = {
     "fit": "workflow.fit",
     "sweep": "workflow.sweep",
     "load_model": "workflow.model",
+    "local_cluster": "cluster",
     "FisherSelector": "workflow.selector",
     "SparseClassifier": "workflow.estimators",
     "SparseRegressor": "workflow.estimators",

@@ -56,7 +56,7 @@ class Result:
     run: dict[str, Any]
 
     def __repr__(self) -> str:
-        from genoscale.workflow.summary import summary
+        from genoscale.report.summary import summary
 
         return summary(self)
 
