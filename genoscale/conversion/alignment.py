@@ -1,0 +1,204 @@
+"""Lay several parts out in one matrix: samples and features by name, each in order of first appearance.
+
+Complete sets of k-mers stay sorted instead. Either way, appending gives what converting at once gives.
+"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from genoscale import progress
+from genoscale.conversion import spool
+from genoscale.conversion.matching import Matches, match
+from genoscale.conversion.parts import Part, PartWriter, Staged, all_names, widest
+from genoscale.conversion.run import Run
+from genoscale.errors import GenoscaleError, examples
+from genoscale.readers.blocks import SLAB_BYTES, Block
+from genoscale.readers.dumps import check_same_k
+from genoscale.store.layout import Layout
+
+log = logging.getLogger("genoscale")
+_ROWS_AT_ONCE = 2**20
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A part whose features are consecutive rows of the matrix, from `row` on."""
+
+    part: Part
+    row: int
+    columns: slice | np.ndarray
+
+    def fill(self, out: np.ndarray, start: int) -> None:
+        if not -len(out) < start - self.row < self.part.n_features:
+            return
+        if isinstance(self.columns, slice):
+            self.part.fill(out[:, self.columns], start - self.row)
+        else:
+            own = np.zeros((len(out), len(self.columns)), out.dtype)
+            self.part.fill(own, start - self.row)
+            out[:, self.columns] += own
+
+
+@dataclass(frozen=True)
+class Matrix:
+    layout: Layout
+    samples: list[str]
+    named: Part  # the part whose names are the matrix's
+    placed: list[Placed]
+    k: int | None
+
+    def block(self, index: int) -> tuple[list[str], np.ndarray]:
+        start, stop = self.layout.span(index)
+        counts = np.zeros((stop - start, self.layout.n_samples), self.layout.dtype)
+        for placed in self.placed:
+            placed.fill(counts, start)
+        return self.named.names(start, stop), counts
+
+
+def align(run: Run, parts: Sequence[Part]) -> Matrix:
+    if len(parts) == 1:
+        (part,) = parts
+        layout = Layout.plan(part.n_features, len(part.samples), part.dtype)
+        return Matrix(layout, part.samples, part, [Placed(part, 0, slice(None))], part.k)
+    samples, columns, cohorts = _align_samples(parts)
+    lengths = {part.label: part.k for part in parts if part.k}
+    k = check_same_k(lengths) if all(part.k for part in parts) else None
+    with progress.bar("Matching names", None), spool.writing(run.scratch / "names") as file:
+        writer = PartWriter(file, "the names")
+        merging = k and len(set(cohorts)) == len(parts)
+        matches = _merge_sorted(run, parts, writer) if merging else _match(run, parts, cohorts, writer)
+        writer.finish()
+    _report(parts, cohorts, matches, writer.n_features, len(samples), exhaustive=bool(merging))
+    layout = Layout.plan(writer.n_features, len(samples), widest(parts))
+    moved = run.map(_move, layout, list(enumerate(parts)), "Aligning")
+    placed = [Placed(part, row, own) for (part, row), own in zip(moved, columns, strict=True)]
+    return Matrix(
+        layout, samples, Staged.open(run.scratch / "names", "the names"), placed, k if merging else None
+    )
+
+
+def _align_samples(parts: Sequence[Part]) -> tuple[list[str], list[slice | np.ndarray], np.ndarray]:
+    """All samples, each part's columns among them, and a number that parts with common samples share."""
+    places: dict[str, int] = {}
+    owners: list[int] = []
+    columns: list[slice | np.ndarray] = []
+    cohorts = np.arange(len(parts))
+    for index, part in enumerate(parts):
+        own = [places.setdefault(sample, len(places)) for sample in part.samples]
+        owners += [index] * (len(places) - len(owners))
+        cohorts[np.isin(cohorts, cohorts[list({owners[column] for column in own})])] = index
+        columns.append(slice(own[0], own[-1] + 1) if (np.diff(own) == 1).all() else np.array(own))
+    return list(places), columns, cohorts
+
+
+def _rows_file(run: Run, index: int) -> Path:
+    """The matrix's row for each feature of a part."""
+    return run.scratch / f"rows-{index}"
+
+
+def _record(run: Run, index: int, rows: np.ndarray) -> None:
+    with _rows_file(run, index).open("ab") as file:
+        file.write(rows.astype(np.int64).tobytes())
+
+
+def _match(run: Run, parts: Sequence[Part], cohorts: np.ndarray, writer: PartWriter) -> Matches:
+    matches, runs = match(parts, cohorts, run.scratch)
+    waiting = np.empty(0, np.int64)
+    for index, part in enumerate(parts):
+        first_new = writer.n_features
+        for names in all_names(part):
+            while len(waiting) < len(names):
+                waiting = np.concatenate([waiting, next(runs)])
+            rows, waiting = waiting[: len(names)], waiting[len(names) :]
+            _record(run, index, rows)
+            writer.add(Block([names[i] for i in np.flatnonzero(rows >= first_new).tolist()]))
+    return matches
+
+
+def _merge_sorted(run: Run, parts: Sequence[Part], writer: PartWriter) -> Matches:
+    matches = Matches(np.zeros(len(parts), np.int64))
+    streams = [all_names(part) for part in parts]
+    heads = [np.empty(0, "S1") for _ in parts]
+    while True:
+        heads = [
+            head if len(head) else np.array(next(more, []), "S")
+            for head, more in zip(heads, streams, strict=True)
+        ]
+        if not any(map(len, heads)):
+            return matches
+        bound = min(head[-1] for head in heads if len(head))
+        taken = [head[: np.searchsorted(head, bound, "right")] for head in heads]
+        names, times = np.unique(np.concatenate(taken), return_counts=True)
+        for index, own in enumerate(taken):
+            rows = np.searchsorted(names, own)
+            matches.shared[index] += np.count_nonzero(times[rows] > 1)
+            _record(run, index, writer.n_features + rows)
+            heads[index] = heads[index][len(own) :]
+        writer.add(Block(names.astype(str).tolist()))
+
+
+def _report(
+    parts: Sequence[Part],
+    cohorts: np.ndarray,
+    matches: Matches,
+    n_features: int,
+    n_samples: int,
+    exhaustive: bool,
+) -> None:
+    if len(set(cohorts)) > 1:
+        for cohort in np.unique(cohorts)[::-1]:
+            if not matches.shared[cohorts == cohort].any():
+                alone, other = (parts[int(np.argmax((cohorts == cohort) == own))] for own in (True, False))
+                own, others = (examples(part.names(0, min(3, part.n_features))) for part in (alone, other))
+                raise GenoscaleError(
+                    f"{alone.label} has no feature in common with {other.label}: it has {own}, against "
+                    f"{others}. Make both with the same program and settings."
+                )
+        for part, shared in list(zip(parts, matches.shared, strict=True))[:10]:
+            log.info(
+                "%s", f"{part.label}: {shared:,} of {part.n_features:,} features are in another input too."
+            )
+    if matches.other_strand:
+        log.info("%s", f"{matches.other_strand:,} sequences were matched as reverse complements.")
+    if matches.repeated:
+        log.warning(
+            "%s", f"{matches.repeated:,} rows with repeated names were paired in the order of their rows."
+        )
+    listed = sum(part.n_features * len(part.samples) for part in parts) / (n_features * n_samples)
+    if listed < 1 and not exhaustive:
+        log.warning(
+            "%s",
+            f"Not every input lists every feature: {100 * (1 - listed):.3g}% of the cells are in no input, "
+            "and were set to 0. If each input was filtered on its own, such zeros are not true absences.",
+        )
+
+
+def _read_rows(run: Run, index: int, step: int) -> Iterator[np.ndarray]:
+    with _rows_file(run, index).open("rb") as file:
+        while len(rows := np.fromfile(file, np.int64, step)):
+            yield rows
+
+
+def _move(run: Run, layout: Layout, numbered: tuple[int, Part]) -> tuple[Part, int]:
+    """A part with consecutive rows, and its first row: the part itself, or else a shuffled copy."""
+    index, part = numbered
+    first = int(np.fromfile(_rows_file(run, index), np.int64, 1)[0])
+    runs = enumerate(_read_rows(run, index, _ROWS_AT_ONCE))
+    if all((rows == first + i * _ROWS_AT_ONCE + np.arange(len(rows))).all() for i, rows in runs):
+        return part, first
+    step = min(_ROWS_AT_ONCE, max(1, SLAB_BYTES // (len(part.samples) * part.dtype.itemsize)))
+    with spool.writing(path := run.scratch / f"moved-{index}") as file:
+        writer = PartWriter(file, part.label)
+        for i, rows in enumerate(_read_rows(run, index, step)):
+            run.check()
+            counts = np.zeros((len(rows), len(part.samples)), part.dtype)
+            part.fill(counts, i * step)
+            order = np.argsort(rows)
+            for members in np.split(order, np.flatnonzero(np.diff(rows[order] // layout.chunk_features)) + 1):
+                writer.add_rows(rows[members], counts[members])
+        writer.finish(n_features=layout.n_features)
+    return Staged.open(path, part.label), 0

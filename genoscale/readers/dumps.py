@@ -1,0 +1,242 @@
+"""One sample's k-mers from KMC or Jellyfish: `KMER count` lines, or FASTA with the count as the header."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from genoscale.errors import GenoscaleError, examples
+from genoscale.jit import kernel
+from genoscale.readers.blocks import MAX_COUNT
+from genoscale.readers.dna import BASE_CODES, NOT_A_BASE
+from genoscale.readers.source import Source
+from genoscale.readers.text import NEWLINE
+
+MAX_K = 256
+_LINE = re.compile(rf"\s*([ACGTacgt]{{1,{MAX_K}}})[ \t,;]+\d+\s*")
+_COUNT, _KMER = re.compile(r">(\d+)\s*"), re.compile(rf"([ACGTacgt]{{1,{MAX_K}}})\s*")
+_SPACE, _COMMA, _SEMICOLON, _ARROW, _ZERO = b" ,;>0"
+
+
+@dataclass(frozen=True)
+class Kmers:
+    """Canonical k-mers, two bits to a base from the top bit of the first word on, one k-mer to a row.
+
+    A tally is twice the count, plus 1 if the file spelled the other strand.
+    """
+
+    k: int
+    keys: np.ndarray
+    tallies: np.ndarray
+
+
+def recognise(source: Source) -> bool:
+    lines = list(source.records.values())
+    if not lines[0].startswith(">"):
+        first = _LINE.fullmatch(lines[0])
+        return bool(first) and not source.options.sample_names and 2 * _lengths(_LINE, lines) >= len(lines)
+    headers = [_COUNT.fullmatch(line) for line in lines[::2]]
+    if not all(headers) or _lengths(_KMER, lines[1::2]) != max(1, len(lines) // 2):
+        return False
+    numbered = all(int(b[1]) == int(a[1]) + 1 for a, b in pairwise(filter(None, headers)))
+    return len(headers) < 4 or not numbered  # an assembler's contigs are 1, 2, 3, ...
+
+
+def _lengths(pattern: re.Pattern[str], lines: list[str]) -> int:
+    """How many lines hold a k-mer as long as the first."""
+    lengths = [len(found[1]) for line in lines if (found := pattern.fullmatch(line))]
+    return lengths.count(lengths[0]) if lengths else 0
+
+
+def read(source: Source) -> Iterator[Kmers]:
+    first, lines = min(source.records), list(source.records.values())
+    as_fasta = lines[0].startswith(">")
+    found = _KMER.fullmatch("".join(lines[1:2])) if as_fasta else _LINE.fullmatch(lines[0])
+    if not found:
+        raise source.error(first, f"expected a k-mer of at most {MAX_K} bases and its count. Check --format.")
+    k, pending, line = len(found[1]), -1, first
+    for chunk in source.text.chunks(first):
+        keys = np.empty((min(chunk.n_lines, chunk.size // k + 1), -(-k // 32)), np.uint64)
+        tallies = np.empty(len(keys), np.uint64)
+        stop, n, pending = _parse(chunk.data, chunk.size, k, as_fasta, pending, keys, tallies)
+        if stop < chunk.size:
+            raise source.error(
+                chunk.line_number(stop),
+                f"expected {k} bases and a whole count up to {MAX_COUNT:,}, but found "
+                f"{examples([chunk.text(stop, chunk.line_end(stop))])}. Dump the k-mers again.",
+            )
+        line = chunk.first_line + chunk.n_lines - 1
+        yield Kmers(k, keys[:n], tallies[:n])
+    if pending >= 0:
+        raise source.error(line, "the file ends after a count, without its k-mer. Dump the k-mers again.")
+
+
+def encode(kmers: list[str], k: int) -> np.ndarray:
+    """The canonical keys of sequences of one length."""
+    data = np.frombuffer(bytearray("".join(f"{kmer} 1\n" for kmer in kmers), "ascii"), np.uint8)
+    keys = np.empty((len(kmers), -(-k // 32)), np.uint64)
+    _parse(data, len(data), k, False, -1, keys, np.empty(len(kmers), np.uint64))
+    return keys
+
+
+def decode(keys: np.ndarray, k: int) -> list[str]:
+    return str(_spell(keys, k).data, "ascii").split()
+
+
+class Tally:
+    """One sample's counts, both strands together, of the k-mers in a hash table."""
+
+    def __init__(self, slots: np.ndarray, known: np.ndarray) -> None:
+        self.counts = np.zeros(len(known), np.uint64)
+        self._slots, self._known, self._seen = slots, known, np.zeros(len(known), np.uint8)
+
+    def add(self, kmers: Kmers, where: object) -> None:
+        ids = np.empty(len(kmers.keys), np.int32)
+        number(kmers.keys, len(self._known), self._slots, self._known, ids)
+        if (twice := _add_strands(ids, kmers.tallies, self._seen, self.counts)) >= 0:
+            kmer = decode(kmers.keys[twice : twice + 1], kmers.k)[0]
+            raise GenoscaleError(f"{where} lists the k-mer {kmer} twice. Give one dump in each file.")
+
+
+def check_same_k(lengths: dict[str, int]) -> int:
+    """The k that all the named inputs share."""
+    (first, k), *others = lengths.items()
+    for other, other_k in others:
+        if other_k != k:
+            raise GenoscaleError(
+                f"{first} holds {k}-mers, but {other} holds {other_k}-mers. Count all with the same k."
+            )
+    return k
+
+
+@kernel
+def number(keys: np.ndarray, n_known: int, slots: np.ndarray, known: np.ndarray, ids: np.ndarray) -> int:
+    """Put into `ids` each key's row in `known`, through the hash table `slots`; return the rows in use.
+
+    A new key is added while `known` has room, and gets -1 after that.
+    """
+    for i in range(len(keys)):
+        mixed = np.uint64(0)
+        for word in range(keys.shape[1]):
+            mixed ^= keys[i, word]
+            mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        slot = np.int64(mixed >> np.uint64(33)) & (len(slots) - 1)
+        while (row := slots[slot]) >= 0:
+            same = True
+            for word in range(keys.shape[1]):
+                same &= known[row, word] == keys[i, word]
+            if same:
+                break
+            slot = (slot + 1) & (len(slots) - 1)
+        if row < 0 and n_known < len(known):
+            for word in range(keys.shape[1]):
+                known[n_known, word] = keys[i, word]
+            row = n_known
+            slots[slot] = n_known
+            n_known += 1
+        ids[i] = row
+    return n_known
+
+
+def empty_slots(capacity: int) -> np.ndarray:
+    return np.full(2 << capacity.bit_length(), -1, np.int32)
+
+
+@kernel
+def _add_strands(ids: np.ndarray, tallies: np.ndarray, seen: np.ndarray, counts: np.ndarray) -> int:
+    """Add one sample's tallies to its counts. Returns -1, or the place of a k-mer that was spelled twice."""
+    for i in range(len(ids)):
+        if (row := ids[i]) >= 0:
+            strand = np.uint8(1 + np.uint8(tallies[i] & np.uint8(1)))
+            if seen[row] & strand:
+                return i
+            seen[row] |= strand
+            counts[row] += tallies[i] >> np.uint8(1)
+    return -1
+
+
+@kernel
+def _spell(keys: np.ndarray, k: int) -> np.ndarray:
+    text = np.empty(len(keys) * (k + 1), np.uint8)
+    for row in range(len(keys)):
+        for i in range(k):
+            code = (keys[row, i >> 5] >> np.uint64(62 - 2 * (i & 31))) & np.uint64(3)
+            text[row * (k + 1) + i] = (65, 67, 71, 84)[np.int64(code)]
+        text[row * (k + 1) + k] = NEWLINE
+    return text
+
+
+@kernel(forceinline=True)
+def _count(data: np.ndarray, at: int) -> tuple[int, int]:
+    """A whole number, or -1, and the position after it."""
+    first, count = at, 0
+    while _ZERO <= data[at] <= _ZERO + 9 and count <= MAX_COUNT:
+        count = count * 10 + data[at] - _ZERO
+        at += 1
+    return count if at > first and count <= MAX_COUNT else -1, at
+
+
+@kernel
+def _parse(
+    data: np.ndarray, size: int, k: int, as_fasta: bool, count: int, keys: np.ndarray, tallies: np.ndarray
+) -> tuple[int, int, int]:
+    """Returns the start of the first line not read, the number of k-mers, and a count still unused."""
+    start = n = 0
+    other = np.empty(keys.shape[1], np.uint64)
+    while start < size:
+        at = start
+        while data[at] <= _SPACE and data[at] != NEWLINE:
+            at += 1
+        if data[at] == NEWLINE:
+            start = at + 1
+            continue
+        if as_fasta and count < 0:
+            if data[at] != _ARROW:
+                break
+            count, at = _count(data, at + 1)
+            if count < 0:
+                break
+        else:
+            if at + k >= size:
+                break
+            invalid, order = 0, 0
+            for word in range(len(other)):
+                forward = reverse = np.uint64(0)
+                bases = min(32, k - 32 * word)
+                for i in range(32 * word, 32 * word + bases):
+                    code = BASE_CODES[data[np.uint64(at + i)]]
+                    invalid |= code
+                    forward = (forward << np.uint64(2)) | np.uint64(code)
+                    reverse = (reverse << np.uint64(2)) | np.uint64(
+                        BASE_CODES[data[np.uint64(at + k - 1 - i)]]
+                    )
+                unused = np.uint64(64 - 2 * bases)
+                keys[n, word], other[word] = forward << unused, ~reverse << unused
+                if not order:
+                    order = int(keys[n, word] > other[word]) - int(keys[n, word] < other[word])
+            if invalid & NOT_A_BASE:
+                break
+            at += k
+            if not as_fasta:
+                kmer_end = at
+                while data[at] != NEWLINE and (
+                    data[at] <= _SPACE or data[at] == _COMMA or data[at] == _SEMICOLON
+                ):
+                    at += 1
+                if at == kmer_end:
+                    break
+                count, at = _count(data, at)
+                if count < 0:
+                    break
+            for word in range(len(other)):
+                keys[n, word] = other[word] if order > 0 else keys[n, word]
+            tallies[n] = 2 * count + (order > 0)
+            n, count = n + 1, -1
+        while data[at] <= _SPACE and data[at] != NEWLINE:
+            at += 1
+        if data[at] != NEWLINE:
+            break
+        start = at + 1
+    return start, n, count

@@ -1,0 +1,136 @@
+"""Find a table's separator, header and decimal mark from its first lines."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from genoscale.errors import examples
+from genoscale.readers.blocks import MAX_SAMPLES, check_sample_count
+from genoscale.readers.rows import GAPS, NUMBER, TRUTH, split
+from genoscale.readers.source import Source
+
+MAX_COLUMNS = 20_000_000
+_CORNER = re.compile(
+    r"#.*|(gene|feature|k-?mer|unitig|pattern|otu|asv|taxon|sample|isolate|row)?[ _.-]?(id|name|sequence)?s?",
+    re.IGNORECASE,
+)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GLANCE = 200  # characters or cells of a row that are enough to tell its kind
+
+
+@dataclass(frozen=True)
+class Header:
+    """`labels` has one entry for each column of the rows, some of which are in `rows`."""
+
+    line: int
+    separator: str
+    labels: list[str]
+    rows: list[list[str]]
+
+
+def find_header(source: Source, separator: str | None = None) -> Header:
+    separator = source.options.separator or separator or find_separator(list(source.head.values()))
+    check_width(source, separator)
+    rows = {number: row for number, line in source.head.items() if (row := split(line, separator))}
+    if len(rows) < 2:
+        raise source.error(
+            min(source.head), "expected a header and rows of counts. Check that the file is whole."
+        )
+    width = _usual_width([row for row in rows.values() if not row[0].startswith("#")] or list(rows.values()))
+    numbers = list(rows)
+    index = 0 if source.options.skip_lines is not None else _header_index(rows, width)
+    line, labels, body = numbers[index], rows[numbers[index]], [rows[n] for n in numbers[index + 1 :]]
+    if source.options.skip_lines is None and _is_like_the_rows(labels, body):
+        raise source.error(
+            line,
+            f"the table has no header: it starts with {examples(labels)}. Add a line of sample names, or "
+            f"pass --sample-names FILE. If this is the header, pass --skip-lines {line - 1}.",
+        )
+    if any(not rows[number][0].startswith("#") for number in numbers[:index]):
+        source.notes.append(f"{source.path}: took line {line} for the header, and skipped what is above it.")
+    if len(labels) == width - 1 and not _CORNER.fullmatch(labels[0]):  # R leaves out the corner cell
+        labels = ["", *labels]
+    return Header(line, separator, labels, body)
+
+
+def check_width(source: Source, separator: str) -> None:
+    """Refuse too many columns before they are split, which takes far more memory than their text."""
+    for number, line in source.head.items():
+        if len(line) > MAX_SAMPLES and not source.options.samples_as_rows:
+            check_sample_count(line.count(separator) - _GLANCE, f"{source.path}, line {number},")
+        elif len(line) > MAX_COLUMNS and line.count(separator) > MAX_COLUMNS:
+            raise source.error(number, f"more than {MAX_COLUMNS:,} columns, the limit. Transpose the table.")
+
+
+def find_separator(lines: list[str]) -> str:
+    """A tab if most lines have one, and otherwise the separator that sets apart the most numbers."""
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    if 2 * sum("\t" in line.rstrip() for line in lines) >= len(lines):
+        return "\t"
+
+    def merit(separator: str) -> tuple[int, int]:
+        rows = [line[-_GLANCE:].split(separator)[1:] for line in lines[-8:]]
+        numbers = sum(bool(NUMBER.fullmatch(cell.strip('" '))) for row in rows for cell in row)
+        return numbers, sum(map(bool, rows))
+
+    return max("\t;, ", key=merit)
+
+
+def find_decimal(source: Source, header: Header, columns: list[int]) -> str:
+    if source.options.decimal or header.separator == ",":
+        return source.options.decimal or "."
+    usual = "," if header.separator == ";" else "."
+    lines = "".join(line for number, line in source.head.items() if number > header.line)
+    if usual == "." and "," not in lines:
+        return usual
+    cells = (row[column] for row in header.rows for column in columns[:_GLANCE] if column < len(row))
+    marked = [cell for cell in cells if ("," in cell or "." in cell) and NUMBER.fullmatch(cell)]
+    if clear := next((cell for cell in marked if not _GROUPED.fullmatch(cell)), None):
+        return "," if "," in clear else "."
+    # In a table with semicolons, 1,234 and 1.234 could each be either; the other mark makes the parser ask.
+    return "." if marked and "," in marked[0] else usual
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    """The number of cells in the rows that hold most of the numbers."""
+    weights: Counter[int] = Counter()
+    for row in rows:
+        weights[len(row)] += len(row) * (1 if _is_text(row) else 100)
+    return max(weights, key=lambda width: (weights[width], width))
+
+
+def _is_text(row: list[str]) -> bool:
+    """Whether a row cannot be a row of counts, not even one with gaps."""
+    cells = row[1:_GLANCE]
+    if any(NUMBER.fullmatch(cell) or cell.lower() in TRUTH for cell in cells):
+        return False
+    return not cells or not all(cell.lower() in GAPS for cell in cells)
+
+
+def _header_index(numbered: dict[int, list[str]], width: int) -> int:
+    """Pass over titles and comments. In doubt stop early, where the parser will object to the next line."""
+    numbers, rows = list(numbered), list(numbered.values())
+    for index in range(len(rows) - 2):
+        row, following = rows[index], rows[index + 1]
+        comment, apart = row[0].startswith("#"), numbers[index + 1] > numbers[index] + 1
+        filled = sum(map(bool, row))
+        if len(row) < width - 1 or (comment and len(row) > width):
+            title = comment or apart or filled == 1 or _is_text(following) or len(following) < width - 1
+        elif _is_text(following) or following[0].startswith("#"):
+            title = comment or apart or filled < sum(map(bool, following)) or len(following) < width - 1
+        else:
+            title = False
+        if not title:
+            return index
+    return len(rows) - 2
+
+
+def _is_like_the_rows(labels: list[str], body: list[list[str]]) -> bool:
+    """Whether a would-be header is only the first row of counts."""
+    if len(labels) < 2 or not all(NUMBER.fullmatch(cell) for cell in labels[1:_GLANCE]):
+        return False
+    if _CORNER.fullmatch(labels[0]):
+        return False
+    shapes = {re.sub(r"\d+", "0", row[0]) for row in [labels, *body]}
+    alike = len(shapes) == 1 and len(labels) == len(body[0]) and any(map(str.isdigit, labels[0]))
+    return alike or len(set(labels[1:])) < len(labels[1:]) / 2
