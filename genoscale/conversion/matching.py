@@ -182,7 +182,8 @@ def _hash(letters: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndar
         for i in range(start, stop):
             is_sequence &= BASE_CODES[min(letters[i], 96)] != NOT_A_BASE  # capitals only
         for i in range(stop - start if is_sequence else 0):
-            if order := int(BASE_CODES[letters[start + i]]) + int(BASE_CODES[letters[stop - 1 - i]]) - 3:
+            order = -3 + int(BASE_CODES[letters[start + i]]) + int(BASE_CODES[letters[stop - 1 - i]])
+            if order:
                 break
         high, low = np.uint64(0x243F6A8885A308D3), np.uint64(0x13198A2E03707344)
         for i in range(stop - start):

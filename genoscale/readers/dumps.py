@@ -123,20 +123,19 @@ def number(keys: np.ndarray, n_known: int, slots: np.ndarray, known: np.ndarray,
             mixed ^= keys[i, word]
             mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
         slot = np.int64(mixed >> np.uint64(33)) & (len(slots) - 1)
-        while (row := slots[slot]) >= 0:
+        while slots[slot] >= 0:
             same = True
             for word in range(keys.shape[1]):
-                same &= known[row, word] == keys[i, word]
+                same &= known[slots[slot], word] == keys[i, word]
             if same:
                 break
             slot = (slot + 1) & (len(slots) - 1)
-        if row < 0 and n_known < len(known):
+        if slots[slot] < 0 and n_known < len(known):
             for word in range(keys.shape[1]):
                 known[n_known, word] = keys[i, word]
-            row = n_known
             slots[slot] = n_known
             n_known += 1
-        ids[i] = row
+        ids[i] = slots[slot]
     return n_known
 
 
@@ -148,7 +147,8 @@ def empty_slots(capacity: int) -> np.ndarray:
 def _add_strands(ids: np.ndarray, tallies: np.ndarray, seen: np.ndarray, counts: np.ndarray) -> int:
     """Add one sample's tallies to its counts. Returns -1, or the place of a k-mer that was spelled twice."""
     for i in range(len(ids)):
-        if (row := ids[i]) >= 0:
+        row = ids[i]
+        if row >= 0:
             strand = np.uint8(1 + np.uint8(tallies[i] & np.uint8(1)))
             if seen[row] & strand:
                 return i
