@@ -108,21 +108,26 @@ def _is_text(row: list[str]) -> bool:
 
 
 def _header_index(numbered: dict[int, list[str]], width: int) -> int:
-    """Pass over titles and comments. In doubt stop early, where the parser will object to the next line."""
+    """Pass over titles and comments. In doubt stop early, so that the parser objects to the next line."""
     numbers, rows = list(numbered), list(numbered.values())
-    for index in range(len(rows) - 2):
-        row, following = rows[index], rows[index + 1]
-        comment, apart = row[0].startswith("#"), numbers[index + 1] > numbers[index] + 1
-        filled = sum(map(bool, row))
-        if len(row) < width - 1 or (comment and len(row) > width):
-            title = comment or apart or filled == 1 or _is_text(following) or len(following) < width - 1
-        elif _is_text(following) or following[0].startswith("#"):
-            title = comment or apart or filled < sum(map(bool, following)) or len(following) < width - 1
-        else:
-            title = False
-        if not title:
+
+    def is_labels(row: list[str]) -> bool:
+        return _is_text(row) or bool(_CORNER.fullmatch(row[0]))
+
+    def is_apart(index: int, later: int) -> bool:
+        """Whether a row is a comment, a lone cell, or above a blank line."""
+        alone = sum(map(bool, rows[index])) == 1
+        return alone or rows[index][0].startswith("#") or numbers[later] - numbers[index] > later - index
+
+    body = next((i for i, row in enumerate(rows) if len(row) >= width and not is_labels(row)), len(rows) - 1)
+    wide = [i for i in range(body) if len(rows[i]) >= width - 1]
+    for index in wide:
+        rivals = [later for later in wide if later > index and is_labels(rows[later])]
+        filled = [sum(map(bool, rows[i])) for i in [index, *rivals]]
+        if not rivals or not (is_apart(index, rivals[-1]) or filled[0] < max(filled) - 1):
             return index
-    return len(rows) - 2
+    # No row above the numbers is wide enough, so the samples' names are numbers too.
+    return next((i for i in range(body) if not is_apart(i, body)), body)
 
 
 def _is_like_the_rows(labels: list[str], body: list[list[str]]) -> bool:
@@ -132,5 +137,6 @@ def _is_like_the_rows(labels: list[str], body: list[list[str]]) -> bool:
     if _CORNER.fullmatch(labels[0]):
         return False
     shapes = {re.sub(r"\d+", "0", row[0]) for row in [labels, *body]}
-    alike = len(shapes) == 1 and len(labels) == len(body[0]) and any(map(str.isdigit, labels[0]))
+    alike = len(shapes) == 1 and all(len(row) == len(labels) for row in body[:1])
+    alike = alike and any(map(str.isdigit, labels[0]))
     return alike or len(set(labels[1:])) < len(labels[1:]) / 2

@@ -183,17 +183,19 @@ def _take(counts: Any, rows: np.ndarray) -> Any:
 
 def _combine(readings: list[_Reading], wanted: _Wanted) -> Found:
     columns = {name: i for i, name in enumerate(dict.fromkeys(s for r in readings for s in r.samples))}
-    listed = np.zeros(len(wanted.names), bool)
+    listed, measured = np.zeros(len(wanted.names), bool), np.ones(len(wanted.names), bool)
+    for reading in readings:
+        measured &= reading.measures(wanted.lengths)
     for reading in readings:
         listed[reading.ids] = True
+        listed |= reading.measures(wanted.lengths) & ~measured
     ids, rows = np.flatnonzero(listed), np.cumsum(listed) - 1
     counts = np.zeros((len(ids), len(columns)), np.result_type(*{r.counts.dtype for r in readings}))
     known = np.zeros(counts.shape, bool)
-    ambiguous, measured = np.zeros(len(ids), bool), np.ones(len(wanted.names), bool)
+    ambiguous = np.zeros(len(ids), bool)
     _check_own_samples(readings)
     for reading in readings:
         own = np.array([columns[sample] for sample in reading.samples])
-        measures = reading.measures(wanted.lengths)
         cells = np.ix_(rows[reading.ids], own)
         if (twice := known[cells]).any():
             row, column = np.argwhere(twice)[0]
@@ -203,8 +205,7 @@ def _combine(readings: list[_Reading], wanted: _Wanted) -> Found:
             )
         counts[cells], known[cells] = reading.counts, True
         ambiguous[rows[reading.ids[(counts[cells] != reading.counts).any(axis=1)]]] = True
-        known[np.ix_(measures[ids], own)] = True
-        measured &= measures
+        known[np.ix_(reading.measures(wanted.lengths[ids]), own)] = True
     patterns: dict[bytes, np.ndarray] = {}  # equivalent features share one array
     found = {}
     for row, i in enumerate(ids):

@@ -14,6 +14,7 @@ from genoscale.readers.source import Source
 from genoscale.readers.table import by_feature, dropped_columns
 
 _SECOND_LABEL = re.compile(r"""gene[" ]*([,;\t])[" ]*non.unique.gene.name""", re.IGNORECASE)
+_TAG = re.compile(r"[^\s\d]*\d")
 # Letters only, since R turns spaces and hyphens into dots.
 _ANNOTATIONS = {
     "nonuniquegenename", "annotation", "noisolates", "nosequences", "avgsequencesperisolate",
@@ -36,12 +37,12 @@ def read(source: Source) -> Iterator[Block]:
     dropped = {*range(name + 1), *known, *dropped_columns(source, header)}
     columns = [column for column in range(len(keys)) if column not in dropped]
     for column in columns:
-        cells = [row[column] for row in header.rows if column < len(row) and row[column] not in _ABSENT]
-        if column < known[-1] or not _are_tags(cells):
+        if not source.options.format and (column < known[-1] or not _holds_tags(header.rows, column)):
             label = header.labels[column]
             raise GenoscaleError(
                 f"{source.path}, line {header.line}, column {column + 1}: {label!r} looks like an "
-                f"annotation, not a sample's locus tags. Pass --drop-column {label!r}."
+                f"annotation, not a sample's locus tags. Pass --drop-column {label!r} to drop it, "
+                "or --format roary to keep it."
             )
     samples = [header.labels[column] for column in columns]
     check_samples(samples, f"{source.path}, line {header.line},")
@@ -52,7 +53,8 @@ def _find_header(source: Source) -> Header:
     for number, line in source.head.items():
         if found := _SECOND_LABEL.search(line, 0, 100):
             check_width(source, found[1])
-            rows = [split(row, found[1]) for later, row in source.head.items() if number < later < number + 9]
+            below = (row for later, row in source.head.items() if later > number)
+            rows = list(csv.reader(below, delimiter=found[1], skipinitialspace=True))
             return Header(number, found[1], split(line, found[1]), rows)
     raise source.error(
         min(source.head),
@@ -60,10 +62,13 @@ def _find_header(source: Source) -> Header:
     )
 
 
-def _are_tags(cells: list[str]) -> bool:
+def _holds_tags(rows: list[list[str]], column: int) -> bool:
     """Locus tags are numbered, and differ from gene to gene."""
-    tags = [cell for cell in cells if not cell.isdecimal()]
-    wordy = sum(not re.search(r"\d", cell.split(maxsplit=1)[0]) for cell in tags)
+    cells = [row[column] for row in rows if column < len(row)]
+    if len(set(cells)) == len(cells) and all(map(_TAG.match, cells[:3])):
+        return True
+    tags = [cell for cell in cells if cell not in _ABSENT and not cell.isdecimal()]
+    wordy = sum(not _TAG.match(cell) for cell in tags)
     return 2 * wordy <= len(tags) and 2 * len(set(tags)) >= len(tags)
 
 

@@ -1,0 +1,59 @@
+"""The compiled table parser against Python's own reading of numbers."""
+
+from decimal import Decimal
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from genoscale.readers import rows, text
+from tests.readers import plain
+from tests.readers.helpers import save, streamed
+
+FLOATS = st.floats(allow_nan=False, allow_infinity=False, min_value=-1e300, max_value=1e300)
+CELLS = st.one_of(
+    st.integers(0, 9).map(str),
+    st.integers(-300, 300).map(str),
+    st.integers(0, 2**53).map(str),
+    FLOATS.map(repr),
+    FLOATS.map("{:.18e}".format),
+    st.sampled_from(["+1", ".5", "5.", "007", "1E+2", '"3"', "0.000", "0e999", "-0", "0." + "3" * 30]),
+)
+
+
+@given(st.data(), st.integers(1, 14), st.sampled_from(",\t; "), st.integers(4, 300), st.booleans())
+def test_equal_to_a_plain_reading(tmp_path, monkeypatch, data, width, separator, chunk_bytes, small):
+    monkeypatch.setattr(text, "CHUNK_BYTES", chunk_bytes)
+    cells = st.sampled_from([*"00001119", "10", "255"]) if small else CELLS
+    table = data.draw(st.lists(st.lists(cells, min_size=width, max_size=width), min_size=1, max_size=12))
+    header = separator.join(["gene", *(f"s{i}" for i in range(width))])
+    body = "\r\n".join(separator.join([f"g{i}", *row]) for i, row in enumerate(table))
+    found = streamed(save(tmp_path / "t", f"{header}\n{body}"), threads=2, decimal=".")
+    names, values = plain.table_rows(body, separator, width)
+    assert list(found.index) == names
+    assert found.to_numpy().tolist() == values
+
+
+def column(tmp_path, cells):
+    return streamed(save(tmp_path / "t", "gene,a\n" + "".join(f"g,{cell}\n" for cell in cells)))["a"].tolist()
+
+
+def test_floats_of_every_size_are_rounded_correctly_by_the_compiled_path(tmp_path, monkeypatch):
+    rng, declined, parse_line = np.random.default_rng(0), [], rows._parse_line
+    monkeypatch.setattr(
+        rows, "_parse_line", lambda line, columns: declined.append(line) or parse_line(line, columns)
+    )
+    values = rng.normal(size=30_000) * 10.0 ** rng.integers(-250, 250, 30_000)
+    cells = [
+        f"{value:.{digits}e}" for value, digits in zip(values, rng.integers(0, 19, len(values)), strict=True)
+    ]
+    assert column(tmp_path, cells) == list(map(float, cells))
+    assert len(declined) < 30
+
+
+def test_numbers_at_and_beside_the_midpoint_of_two_floats(tmp_path):
+    rng = np.random.default_rng(1)
+    values = rng.random(3000) * 2.0 ** rng.integers(40, 66, 3000)
+    midpoints = [(Decimal(value) + Decimal(np.nextafter(value, np.inf))) / 2 for value in values]
+    cells = [f"{middle * (1 + Decimal(step) / 10**18):.18e}" for middle in midpoints for step in (-1, 0, 1)]
+    assert column(tmp_path, cells) == list(map(float, cells))
