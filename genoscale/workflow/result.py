@@ -4,13 +4,16 @@ import json
 import os
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from genoscale.readers.dna import is_dna
 from genoscale.workflow.model import Model, load_model
 from genoscale.workflow.outputs import check_folder, staged, write_json, write_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MARKER = "run.json"
 _TABLES = ("features", "equivalents", "predictions", "path", "scores", "counts", "folds")
@@ -60,8 +63,30 @@ class Result:
 
         return summary(self)
 
+    def _repr_html_(self) -> str:
+        from genoscale.report.page import result_html
+
+        return result_html(self)
+
+    def plot(self, name: str, on: str | None = None) -> "Figure":
+        """One of the report's plots, as a Matplotlib figure.
+
+        Parameters
+        ----------
+        name : str
+            "path", "scores", "coefficients", "heatmap" or "groups"; "roc" or "confusion" for classes;
+            "predicted" for numbers.
+        on : "cv" or "test", optional
+            Which samples the last three show.
+        """
+        from genoscale.report.plots import plot_result
+
+        return plot_result(self, name, on)
+
     def save(self, folder: str | os.PathLike, *, overwrite: bool = False) -> None:
-        """Write the run folder."""
+        """Write the run folder, with its report."""
+        from genoscale.report.page import result_page, write_page
+
         check_folder(Path(folder), overwrite, MARKER)
         with staged(Path(folder), stale=_SOMETIMES) as draft:
             draft.mkdir()
@@ -72,6 +97,7 @@ class Result:
                 write_table(getattr(self, name), draft / f"{name}.tsv")
             if fasta := self.fasta():
                 (draft / "features.fasta").write_text(fasta)
+            write_page(result_page(self), draft)
 
     def fasta(self) -> str:
         """The selected features that are DNA, numbered as in `features`, each followed by its equivalents."""

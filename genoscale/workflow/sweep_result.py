@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from genoscale.workflow.study import Study
 
 if TYPE_CHECKING:
     import xarray as xr
+    from matplotlib.figure import Figure
 
 AXES = ("top", "transform", "select", "model")
 MARKER = "sweep.json"
@@ -53,12 +54,17 @@ class Sweep:
         Each target's fit under its best setting, with those nested scores, from the first repeat.
     failures : dict of str to str
         Why each target that failed did.
+    origin, settings : dict
+        Where the data came from, and the keywords that repeat the sweep.
     """
 
     cells: pd.DataFrame
     best: pd.DataFrame
     runs: dict[str, Result]
     failures: dict[str, str]
+    origin: dict[str, str | None]
+    settings: dict[str, Any]
+    axes: ClassVar[tuple[str, ...]] = AXES
 
     @property
     def table(self) -> pd.DataFrame:
@@ -74,6 +80,17 @@ class Sweep:
         lines = [f"{len(self.cells)} fits. The best setting for each target, with nested scores:", ""]
         lines.append(self.best.to_string(index=False, float_format="{:.3f}".format, na_rep=""))
         return "\n".join(lines + [f"{target} failed: {reason}" for target, reason in self.failures.items()])
+
+    def _repr_html_(self) -> str:
+        from genoscale.report.page import sweep_html
+
+        return sweep_html(self)
+
+    def plot(self, name: str) -> "Figure":
+        """The report's plot "targets" or "settings", as a Matplotlib figure."""
+        from genoscale.report.plots import plot_sweep
+
+        return plot_sweep(self, name)
 
     def folders(self) -> dict[str, str]:
         """A folder name for each target that is safe, and distinct even where case does not count."""
@@ -93,12 +110,15 @@ class Sweep:
         self.write(folder)
 
     def write(self, folder: Path) -> None:
+        from genoscale.report.page import sweep_page, write_page
+
         for target, name in self.folders().items():
             self.runs[target].save(folder / name, overwrite=True)
         with staged(folder, stale=["failures.tsv"]) as draft:
             draft.mkdir()
             write_table(self.table, draft / "sweep.tsv")
             write_table(self.best, draft / "best.tsv")
+            write_page(sweep_page(self), draft)
             if self.failures:
                 write_table(
                     pd.DataFrame(self.failures.items(), columns=["target", "error"]), draft / "failures.tsv"
@@ -118,7 +138,23 @@ def conclude(cohort: Cohort, cells: list[Cell], failures: dict[str, str]) -> Swe
             _row(target, repeats[0][winner].setting, repeat, result) for repeat, result in enumerate(nested)
         ]
         runs[target] = nested[0]
-    return Sweep(_frame(rows), _over_repeats(_frame(best), ["target", *AXES]), runs, failures)
+    winners = _over_repeats(_frame(best), ["target", *AXES])
+    return Sweep(_frame(rows), winners, runs, failures, cohort.origin, _keywords(cells))
+
+
+def _keywords(cells: list[Cell]) -> dict[str, Any]:
+    """The keywords of `sweep` that give these cells. Only the subset model's cells say which criteria."""
+    first = [cell.settings for cell in cells if not cell.repeat]
+    described, keywords = [settings.described() for settings in first], {}
+    for name in described[0] if described else ():
+        values = [one[name] for one in described]
+        if name == "select":
+            values = [settings.select for settings in first if settings.fits_subsets] or values
+        if name in AXES and len(distinct := list(dict.fromkeys(values))) > 1:
+            keywords[name] = distinct
+        else:
+            keywords[name] = next((value for value in values if value is not None), None)
+    return keywords | {"repeats": max((cell.repeat for cell in cells), default=0) + 1}
 
 
 def _nested(cohort: Cohort, rivals: list[Cell], winner: int) -> Result:

@@ -1,0 +1,98 @@
+"""HTML: the report of a run or a sweep, and the short forms that a notebook shows."""
+
+from base64 import b64encode
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from genoscale import __version__
+from genoscale.report import tables, text
+from genoscale.report.repeat import Recipe
+from genoscale.report.summary import remarks
+
+if TYPE_CHECKING:
+    from genoscale.report.canvas import Plot
+    from genoscale.workflow.model import Model
+    from genoscale.workflow.result import Result
+    from genoscale.workflow.sweep_result import Sweep
+
+FILE = "report.html"
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A plot as an image of its own, which a reader can save, and in which nothing can run."""
+
+    source: str
+    title: str
+    wide: bool
+
+    @classmethod
+    def of(cls, plot: "Plot") -> "Picture":
+        data = b64encode(plot.encoded("svg", dpi=200, metadata={"Date": None})).decode()
+        return cls(f"data:image/svg+xml;base64,{data}", plot.texts[0].get_text(), plot.get_figwidth() > 8)
+
+
+def result_page(result: "Result") -> str:
+    from genoscale.report.plots import plot_result
+
+    def picture(name: str, on: str | None = None) -> Picture:
+        return Picture.of(plot_result(result, name, on))
+
+    recipe = Recipe("fit", result.model.target, result.run, result.run["settings"])
+    return _render("result.html", result=result, picture=picture, recipe=recipe)
+
+
+def sweep_page(sweep: "Sweep") -> str:
+    from genoscale.report.plots import plot_sweep
+
+    recipe = Recipe("sweep", [*sweep.runs, *sweep.failures], sweep.origin, sweep.settings)
+    return _render(
+        "sweep.html", sweep=sweep, picture=lambda name: Picture.of(plot_sweep(sweep, name)), recipe=recipe
+    )
+
+
+def write_page(page: str, folder: Path) -> None:
+    (folder / FILE).write_text(page, encoding="utf-8", errors="replace")
+
+
+def result_html(result: "Result") -> str:
+    return _render("notebook.html", result=result)
+
+
+def sweep_html(sweep: "Sweep") -> str:
+    return _render("notebook.html", sweep=sweep)
+
+
+def model_html(model: "Model") -> str:
+    return _render("notebook.html", model=model)
+
+
+def _render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("genoscale.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        one.__name__: one for one in (text.number, text.shorten, text.counted, text.variant)
+    }
+    environment.tests["a"] = isinstance
+    environment.globals |= {
+        "tables": tables,
+        "remarks": remarks,
+        "metric_names": text.METRIC_NAMES,
+        "set_names": text.SET_NAMES,
+        "version": __version__,
+    }
+    return environment

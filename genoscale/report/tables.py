@@ -1,0 +1,136 @@
+"""The tables of a page, as plain values that the templates lay out."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from genoscale.report.text import METRIC_NAMES, SET_NAMES
+
+if TYPE_CHECKING:
+    from genoscale.workflow.model import Model
+    from genoscale.workflow.result import Result
+
+_EQUIVALENTS_SHOWN = 10
+_HEADINGS = METRIC_NAMES | {"n": "Samples", "n_selected": "Features", "n_equivalent": "Equivalents"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """`total` counts the rows left out too."""
+
+    headings: list[str]
+    rows: list[list[Any]]
+    total: int
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [not isinstance(cell, str | Feature | Link) for cell in self.rows[0]]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    bounds: list[float] | None = None
+    sd: float | None = None
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    equivalents: tuple[str, ...]
+    n_equivalent: int
+
+    @classmethod
+    def of(cls, name: str, equivalents: tuple[str, ...]) -> "Feature":
+        return cls(name, equivalents[:_EQUIVALENTS_SHOWN], len(equivalents))
+
+
+@dataclass(frozen=True)
+class Link:
+    text: str
+    address: str
+
+
+def _table(frame: pd.DataFrame, limit: int | None = None) -> Table:
+    rows = frame.iloc[:limit].to_dict("split", index=False)["data"]
+    return Table([_heading(name) for name in frame], rows, len(frame))
+
+
+def _heading(name: str) -> str:
+    if name.startswith("test_"):
+        return f"Test {name[5:].replace('_', ' ') if len(name) > 9 else _heading(name[5:])}"
+    return _HEADINGS.get(name) or name.capitalize()
+
+
+def _estimates(scores: dict[str, Any]) -> dict[str, Estimate]:
+    return {key: Estimate(scores[key], scores["intervals"].get(key)) for key in METRIC_NAMES if key in scores}
+
+
+def overall(result: "Result") -> Table:
+    """Each set's scores, above those of always giving the training samples' usual answer."""
+    rows = []
+    for name, scores in result.metrics.items():
+        estimates = _estimates(scores)
+        guess = "commonest class" if result.model.classes else "mean"
+        rows.append({"": SET_NAMES[name], "n": scores["n"], **estimates})
+        baseline = {key: scores["baseline"][key] for key in estimates}
+        rows.append({"": f"\N{EM SPACE}Always the {guess}", "n": "", **baseline})
+    return _table(pd.DataFrame(rows))
+
+
+def classes(scores: dict[str, Any]) -> Table:
+    rows = [{"class": label, "n": own["n"], **_estimates(own)} for label, own in scores["classes"].items()]
+    return _table(pd.DataFrame(rows))
+
+
+def groups(scores: dict[str, Any], limit: int) -> Table:
+    rows = [{"group": name, **own} for name, own in scores["groups"].items()]
+    return _table(pd.DataFrame(sorted(rows, key=lambda row: -row["n"])), limit)
+
+
+def features(result: "Result", limit: int) -> Table:
+    """With many classes, a feature's coefficient is that of the class which it favours."""
+    table, model = result.features, result.model
+    others = dict(zip(model.features, model.equivalents, strict=True))
+    rows = []
+    for rank, row in enumerate(table.head(limit).to_dict("records"), 1):
+        effect = "importance" if "importance" in row else "coefficient"
+        rows.append(
+            {
+                "#": rank,
+                "feature": Feature.of(row["feature"], others[row["feature"]]),
+                "favours": row["favours"],
+                effect: row[effect] if effect in row else row[f"coefficient_{row['favours']}"],
+                **{name: row[name] for name in ("stability", "prevalence", "n_equivalent")},
+            }
+        )
+    return Table(
+        [_heading(name) for name in rows[0]] if rows else [], [[*row.values()] for row in rows], len(table)
+    )
+
+
+def terms(model: "Model", limit: int, with_features: bool = True) -> Table:
+    """The intercept, covariates and features of a linear model; only the names for any other."""
+    names: list[Any] = [term for covariate in model.covariates for term in covariate.terms]
+    if with_features:
+        names += map(Feature.of, model.features, model.equivalents)
+    if (coefficients := getattr(model.predictor, "coefficients", None)) is None:
+        return Table(["Input"], [[name] for name in names[:limit]], len(names))
+    values = [model.predictor.intercept.tolist(), *coefficients.tolist()]  # type: ignore[attr-defined]
+    rows = [[name, *own] for name, own in zip(["Intercept", *names], values, strict=False)]
+    headings = list(model.classes) if model.family == "multinomial" else ["Coefficient"]
+    return Table(["Term", *headings], rows[:limit], len(rows))
+
+
+def of_sweep(frame: pd.DataFrame, limit: int, folders: dict[str, str] | None = None) -> Table:
+    """Means beside their standard deviations over the repeats. With `folders`, targets link to their reports."""
+    shown = frame.filter(regex="^(?!.*(_sd|mcc|log_loss)$)").copy()
+    for name in shown:
+        if f"{name}_sd" in frame:
+            shown[name] = [
+                Estimate(mean, sd=sd) for mean, sd in zip(frame[name], frame[f"{name}_sd"], strict=True)
+            ]
+    if folders:
+        shown["target"] = [Link(name, f"{folders[name]}/report.html") for name in frame["target"]]
+    return _table(shown, limit)

@@ -1,0 +1,69 @@
+"""Names and numbers as a reader sees them."""
+
+import math
+from typing import Any
+
+METRIC_NAMES = {
+    "auc": "AUC",
+    "balanced_accuracy": "Balanced accuracy",
+    "accuracy": "Accuracy",
+    "mcc": "MCC",
+    "log_loss": "Log loss",
+    "r2": "R²",
+    "mae": "MAE",
+    "rmse": "RMSE",
+    "recall": "Recall",
+    "specificity": "Specificity",
+    "precision": "Precision",
+    "f1": "F1",
+}
+SET_NAMES = {"cv": "Nested cross-validation", "test": "Test samples"}
+
+
+def shorten(name: Any, limit: int = 40) -> str:
+    """One printable line. Both ends are kept, since names often share one of them.
+
+    >>> shorten("ACGTACGTACGT", 7), shorten("two\\nlines")
+    ('ACG…CGT', 'two lines')
+    """
+    text = str(name)
+    if len(text) > limit:
+        text = f"{text[: limit // 2]}…{text[len(text) - (limit - 1) // 2 :]}"
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def number(value: Any) -> str:
+    """
+    >>> [number(value) for value in (12000, 0.94216, 31.416, 12345.6, 2e-5, float("nan"), float("inf"))]
+    ['12,000', '0.942', '31.4', '12,346', '2e-05', 'n/a', '∞']
+    """
+    if value is None or math.isnan(value):
+        return "n/a"
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    size = abs(value)
+    if not isinstance(value, float) or 1000 <= size < 1e9:
+        return f"{value:,.0f}"
+    if size >= 1e9 or 0 < size < 1e-3:
+        return f"{value:.3g}"
+    return f"{value:.3f}" if size < 10 else f"{value:.1f}"
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "feature"), counted(2000, "feature")
+    ('1 feature', '2,000 features')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def variant(parameters: dict[str, Any]) -> str:
+    """
+    >>> variant({"ridge": 0.1, "max_depth": float("nan")})
+    'ridge 0.1, max_depth None'
+    """
+    texts = {
+        name: str(value) if not isinstance(value, float) else "None" if math.isnan(value) else f"{value:g}"
+        for name, value in parameters.items()
+    }
+    return ", ".join(f"{name} {text}" for name, text in texts.items())
