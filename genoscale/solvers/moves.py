@@ -1,5 +1,6 @@
 """Additions, removals and swaps of single features, ranked by a quadratic model of the loss."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 import numpy as np
@@ -36,43 +37,63 @@ def class_coupling(outputs: int) -> float:
     return 1.0 if outputs == 1 else max(outputs / (outputs - 1), 1.4)
 
 
-class FeatureMoves:
-    """Every move between a support and a working set, scored at once through Schur complements."""
+class Moves(ABC):
+    """Every move between a support and a working set of candidates.
 
-    def __init__(self, problem: Problem, state: State, ridge: float, candidates: np.ndarray) -> None:
-        self.state, self.candidates, self._n_fixed = state, candidates, len(problem.fixed)
-        self._size = size = len(state.support)
-        self._rows = np.concatenate([state.support, candidates])
-        coupling = class_coupling(len(state.beta))
-        penalty = problem.penalty(ridge) / coupling
-        self._terms, self._inverses = expand(problem.design.columns, self._rows, size, state.slopes, penalty)
-        self._gains = _score(self._terms, self._inverses, state.beta, coupling)
-        self._exact = problem.quadratic
+    `gains[i, j]` is the expected fall in the objective when the i-th free member of the support leaves and the
+    j-th candidate enters. The last row and column stand for "none".
+    """
+
+    candidates: np.ndarray
+    gains: np.ndarray
+
+    @abstractmethod
+    def move(self, leaving: int, entering: int) -> Move:
+        """The move at one position of `gains`, with -1 for "none"."""
 
     def additions(self, count: int) -> Iterator[Move]:
-        gains = self._gains[-1, :-1]
+        gains = self.gains[-1, :-1]
         for j in (-gains).argsort(kind="stable")[:count].tolist():
             if gains[j] > 0:
-                yield self._move(-1, j)
+                yield self.move(-1, j)
 
     def removals(self, count: int, allowance: float) -> Iterator[Move]:
         """The cheapest removals, among those expected to cost less than `allowance`."""
-        costs = -self._gains[self._n_fixed : -1, -1]
+        costs = -self.gains[:-1, -1]
         for i in costs.argsort(kind="stable")[:count].tolist():
             if costs[i] < allowance:
-                yield self._move(self._n_fixed + i, -1)
+                yield self.move(i, -1)
 
     def swaps(self, count: int, least_gain: float) -> Iterator[Move]:
-        gains = self._gains[self._n_fixed : -1, :-1]
+        gains = self.gains[:-1, :-1]
         for _ in range(min(count, gains.size)):
             i, j = divmod(int(gains.argmax()), gains.shape[1])
             if not gains[i, j] > least_gain:
                 return
-            yield self._move(self._n_fixed + i, j)
+            yield self.move(i, j)
             gains[i, j] = -np.inf
 
-    def _move(self, leaving: int, entering: int) -> Move:
-        return _moved(self._terms, self._inverses, self.state.beta, self._rows, leaving, entering)
+
+class FeatureMoves(Moves):
+    """Moves of single features, all scored at once through Schur complements."""
+
+    def __init__(self, problem: Problem, state: State, ridge: float, candidates: np.ndarray) -> None:
+        self._beta, self.candidates, self._n_fixed = state.beta, candidates, len(problem.fixed)
+        self._rows = np.concatenate([state.support, candidates])
+        coupling = class_coupling(len(state.beta))
+        model = expand(
+            problem.design.columns,
+            self._rows,
+            len(state.support),
+            state.slopes,
+            problem.penalty(ridge / coupling),
+        )
+        self._terms, self._inverses = model
+        self.gains = _score(self._terms, self._inverses, state.beta, coupling)[self._n_fixed :]
+
+    def move(self, leaving: int, entering: int) -> Move:
+        position = leaving + self._n_fixed if leaving >= 0 else -1
+        return _moved(self._terms, self._inverses, self._beta, self._rows, position, entering)
 
 
 @kernel(fastmath=REORDER)

@@ -95,7 +95,7 @@ def _problem(
         )
     if X.dtype.kind not in "biuf" or y.dtype.kind not in "biuf":
         raise GenoscaleError(f"X and y must hold real numbers, not {X.dtype} and {y.dtype}.")
-    if rows is not None and not np.size(rows) or not len(y):
+    if (rows is not None and not np.size(rows)) or not len(y):
         raise GenoscaleError("There are no samples to fit.")
     try:
         rows = np.arange(len(y))[slice(None) if rows is None else np.asarray(rows)]
@@ -142,8 +142,7 @@ def _at_ridge(problem: Problem, state: State, ridge: float, old: Fit | None) -> 
     """A support refitted for another ridge, or the `old` fit where that is better."""
     state = problem.refit(state.support, state.beta, ridge)
     if problem.small:
-        search = Search(problem, ridge)
-        state, _ = search.settle(search.rank(state, problem.free))
+        state = Search(problem, ridge).settle(state, problem.free).state
     if old is None:
         return state
     return min(problem.from_fit(old, ridge), state, key=lambda each: each.objective)

@@ -1,11 +1,23 @@
 """The search for the best support of each size: grow by one, swap until nothing helps, then look back."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from genoscale.solvers.moves import FeatureMoves, Move, working_set
+from genoscale.solvers.group_moves import group_moves, working_groups
+from genoscale.solvers.moves import FeatureMoves, Move, Moves, working_set
 from genoscale.solvers.problem import Problem, State
+
+# Between the sizes asked for, this many features are added from one working set.
+_ADDITIONS_PER_PASS = 4
+
+
+class Ranked(NamedTuple):
+    """A state, and the moves from it once they have been worked out."""
+
+    state: State
+    moves: Moves | None = None
 
 
 class Search:
@@ -13,6 +25,9 @@ class Search:
 
     def __init__(self, problem: Problem, ridge: float) -> None:
         self.problem, self.ridge = problem, ridge
+        grouped = problem.groups is not None
+        self._moves = group_moves if grouped else FeatureMoves
+        self._shortlist = working_groups if grouped else working_set
         # For a quadratic loss the ranking is exact, so only the first move can be the best.
         self._tries = 1 if problem.quadratic else 8 if problem.small else 2
 
@@ -21,68 +36,71 @@ class Search:
         problem = self.problem
         unseen = problem.free.copy()
         unseen[:n_known] = False
-        state, moves, changed = problem.empty(self.ridge), None, not starts
-        found: list[State] = []
-        ranked: list[FeatureMoves | None] = []
+        found: list[Ranked] = []
+        current, changed = Ranked(problem.empty(self.ridge)), False
         for index, size in enumerate(sizes):
             start = starts[index] if starts else None
             if start is None or changed or problem.size(start.support) < size:
-                state, moves = self._grow(state, moves, size)
-            if start is not None and not (problem.size(state.support) and self._beats(state, start)):
-                state, moves = start, None
-            if moves is None and size and not self._is_perfect(state):
-                moves = self.rank(state, unseen if state is start else problem.free)
-                state, moves = self.settle(moves, again=problem.small or size == sizes[-1])
-            changed = state is not start and size > 0
-            found.append(state)
-            ranked.append(moves)
-            if state is start:
-                moves = None  # these were ranked among the new features only
-        self._look_back(found, ranked)
-        return found
+                current = self._grow(current, size)
+            if start is not None and not self._beats(current.state, start):
+                current = Ranked(start)
+            if current.moves is None and size:
+                allowed = unseen if current.state is start else problem.free
+                current = self.settle(current.state, allowed, again=problem.small or size == sizes[-1])
+            changed = current.state is not start
+            if not changed:
+                current = Ranked(current.state)  # its moves were ranked among the new features only
+            found.append(current)
+        self._look_back(found)
+        return [each.state for each in found]
 
-    def rank(self, state: State, allowed: np.ndarray) -> FeatureMoves:
-        return FeatureMoves(self.problem, state, self.ridge, working_set(self.problem, state, allowed))
-
-    def settle(self, moves: FeatureMoves, again: bool = False) -> tuple[State, FeatureMoves]:
+    def settle(self, state: State, allowed: np.ndarray, again: bool = False) -> Ranked:
         """Swap until nothing helps. With `again`, every swap is followed by a new look at all features."""
+        if self._is_perfect(state):
+            return Ranked(state)
+        return self._swap(state, self._rank(state, allowed), again)
+
+    def _swap(self, state: State, moves: Moves, again: bool = False) -> Ranked:
         problem = self.problem
-        while not self._is_perfect(state := moves.state):
+        while not self._is_perfect(state):
             # The model of a loss that is not quadratic misjudges swaps both ways.
             least = -np.inf if problem.small and not problem.quadratic else self._margin(state)
             better = self._first_better(moves.swaps(self._tries, least), state)
             if better is None:
                 break
-            moves = self.rank(better, problem.free) if again else self._rerank(moves, better)
-        return moves.state, moves
+            moves = self._rank(better, problem.free) if again else self._rerank(state, moves, better)
+            state = better
+        return Ranked(state, moves)
 
-    def _rerank(self, moves: FeatureMoves, state: State) -> FeatureMoves:
+    def _rank(self, state: State, allowed: np.ndarray) -> Moves:
+        return self._moves(self.problem, state, self.ridge, self._shortlist(self.problem, state, allowed))
+
+    def _rerank(self, old: State, moves: Moves, new: State) -> Moves:
         """Rank again within the same working set, which saves a pass over all features."""
-        pool = {*moves.candidates.tolist(), *moves.state.support.tolist()} - set(state.support.tolist())
-        return FeatureMoves(self.problem, state, self.ridge, np.array(sorted(pool), np.int64))
+        pool = {*moves.candidates.tolist(), *old.support.tolist()}.difference(new.support.tolist())
+        return self._moves(self.problem, new, self.ridge, np.array(sorted(pool), np.int64))
 
-    def _grow(self, state: State, moves: FeatureMoves | None, size: int) -> tuple[State, FeatureMoves | None]:
-        """Add features up to `size`. The moves that come back are None unless the state is unchanged."""
-        problem, first, fresh = self.problem, state, moves is not None
-        for step in range(size - problem.size(state.support)):
+    def _grow(self, current: Ranked, size: int) -> Ranked:
+        """Add features up to `size`, or until none helps."""
+        problem = self.problem
+        for remaining in range(size - problem.size(current.state.support), 0, -1):
+            state, moves = current
             if self._is_perfect(state):
                 break
-            if moves is None or (moves.state is not state and step % 4 == 0):
-                moves = self.rank(state, problem.free)
-            elif moves.state is not state:
-                moves = self._rerank(moves, state)
-            if problem.small and step:
-                state, moves = self.settle(moves)
-            grown = self._add(moves)
-            if grown is None:
-                moves = self.rank(state, problem.free)
-                if (grown := self._add(moves)) is None:
-                    break
-            state = grown
-        return state, moves if fresh and state is first else None
+            if moves is None or (grown := self._add(state, moves)) is None:
+                moves = self._rank(state, problem.free)
+                if (grown := self._add(state, moves)) is None:
+                    return Ranked(state, moves)
+            if remaining > 1 and problem.small:
+                current = self.settle(grown, problem.free)
+            elif (remaining - 1) % _ADDITIONS_PER_PASS:
+                current = Ranked(grown, self._rerank(state, moves, grown))
+            else:
+                current = Ranked(grown)
+        return current
 
-    def _add(self, moves: FeatureMoves) -> State | None:
-        best = state = moves.state
+    def _add(self, state: State, moves: Moves) -> State | None:
+        best = state
         for support, beta in moves.additions(max(1, self._tries // 2)):
             trial = self.problem.refit(support, beta, self.ridge, best.objective)
             if best is state and not self._beats(trial, state):
@@ -93,18 +111,18 @@ class Search:
                 best = trial
         return None if best is state else best
 
-    def _look_back(self, found: list[State], ranked: list[FeatureMoves | None]) -> None:
+    def _look_back(self, found: list[Ranked]) -> None:
         """Let each support, less one feature, challenge the support of the size below."""
         size = self.problem.size
         for index in range(len(found) - 1, 0, -1):
-            moves, above, below = ranked[index], found[index], found[index - 1]
+            (above, moves), below = found[index], found[index - 1].state
             if moves is None or size(above.support) != size(below.support) + 1:
                 continue
             if set(below.support.tolist()) <= set(above.support.tolist()) and not self.problem.small:
                 continue
             removals = moves.removals(self._tries, 1.5 * (below.objective - above.objective))
             if (better := self._first_better(removals, below)) is not None:
-                found[index - 1], ranked[index - 1] = self.settle(self._rerank(moves, better))
+                found[index - 1] = self._swap(better, self._rerank(above, moves, better))
 
     def _first_better(self, moves: Iterable[Move], rival: State) -> State | None:
         for support, beta in moves:

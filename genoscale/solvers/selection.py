@@ -69,6 +69,7 @@ def best_of_folds(losses: np.ndarray) -> tuple[int, int]:
 
     It is the smallest size that the best fit does not clearly beat, judged by the standard error of their
     fold-by-fold differences. The smallest size of all needs to be beaten more clearly, so noise yields it.
+    Winning in every one of four or more folds is always clear.
     """
     losses = np.asarray(losses, float)
     means = losses.mean(axis=0)
@@ -78,6 +79,8 @@ def best_of_folds(losses: np.ndarray) -> tuple[int, int]:
     for smaller in range(s):
         ridge = int(means[:, smaller].argmin())
         excess = losses[:, ridge, smaller] - losses[:, r, s]
+        if len(excess) > 3 and (excess > 0).all():
+            continue
         error = excess.std(ddof=1) / math.sqrt(len(excess))
         if excess.mean() <= (_OVER_SMALLER if smaller else _OVER_SMALLEST) * error:
             return ridge, smaller

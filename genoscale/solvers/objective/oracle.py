@@ -1,0 +1,156 @@
+"""The user's objective and its gradient, from `gradient=` or from JAX."""
+
+import inspect
+import logging
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from genoscale.errors import GenoscaleError
+
+Function = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Oracle:
+    """`both` returns the value and the gradient. It is None if only finite differences can give one."""
+
+    value: Callable[[np.ndarray], float]
+    both: Callable[[np.ndarray], tuple[float, np.ndarray]] | None
+
+
+def double_precision() -> AbstractContextManager[Any]:
+    """Make JAX, if it is in use, compute in float64 within this block and thread only."""
+    if "jax" not in sys.modules:
+        return nullcontext()
+    import jax.experimental
+
+    home: Any = jax if hasattr(jax, "enable_x64") else jax.experimental
+    return home.enable_x64(True)
+
+
+def bind(function: Function, data: Any, name: str) -> Callable[[Any], Any]:
+    """A function of the parameters alone, from one that takes `(params)` or `(params, data)`."""
+    if not callable(function):
+        raise GenoscaleError(f"The {name} must be a function, not {function!r}.")
+    if data is not None and not _takes(function, 2):
+        if name == "objective":
+            raise GenoscaleError("`data` was given, so the objective must take (params, data).")
+        return function
+    if data is None and _takes(function, 1):
+        return function
+    return lambda params: function(params, data)
+
+
+def _takes(function: Function, count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*[None] * count)
+    except TypeError:
+        return False
+    except ValueError:  # a compiled function without a signature
+        pass
+    return True
+
+
+def check_data(data: Any, where: str = "data") -> None:
+    """Refuse NaN and infinity in the arrays and tables of `data`, however they are nested."""
+    if isinstance(data, dict | list | tuple):
+        for key, part in data.items() if isinstance(data, dict) else enumerate(data):
+            check_data(part, f"{where}[{key!r}]")
+    elif hasattr(data, "select_dtypes"):
+        check_data(data.select_dtypes("number").to_numpy(float, na_value=np.nan), where)
+    elif hasattr(data, "tocoo"):
+        check_data(data.tocoo().data, where)
+    elif isinstance(data, float) or hasattr(data, "__array__"):
+        values = np.asarray(data)
+        if values.dtype.kind in "fc" and not np.isfinite(values).all():
+            raise GenoscaleError(f"The data contain NaN or infinity, in {where}.")
+
+
+def value_of(objective: Callable[[Any], Any], params: np.ndarray) -> float:
+    with double_precision(), np.errstate(all="ignore"):
+        value = np.asarray(objective(params))
+    if value.size != 1 or value.dtype.kind not in "iuf":
+        raise GenoscaleError(
+            f"The objective must return one number, not {value.dtype} of shape {value.shape}."
+        )
+    return float(value.item())
+
+
+def make_oracle(
+    objective: Function, gradient: Function | None, data: Any, start: np.ndarray, jit: bool
+) -> Oracle:
+    function = bind(objective, data, "objective")
+    if gradient is not None:
+        return _given(function, bind(gradient, data, "gradient"), start, jit)
+    if find_spec("jax") is not None and (traced := _differentiated(function, start, jit)) is not None:
+        return traced
+    if jit:
+        raise GenoscaleError("jit=True needs JAX: pip install 'genoscale[jax]'.")
+    logging.getLogger("genoscale").info(
+        "The objective is not written in jax.numpy and has no `gradient`, so each gradient takes %d calls of it.",
+        2 * len(start),
+    )
+    return Oracle(lambda params: value_of(function, params), None)
+
+
+def _given(function: Function, gradient: Function, start: np.ndarray, jit: bool) -> Oracle:
+    if jit and "jax" in sys.modules:
+        try:
+            return _from_pair(_compiled(lambda params: (function(params), gradient(params)), start))
+        except TypeError:  # they are not written in jax.numpy, and there is nothing to compile
+            pass
+    return Oracle(
+        lambda params: value_of(function, params),
+        _from_pair(lambda params: (value_of(function, params), gradient(params))).both,
+    )
+
+
+def _differentiated(function: Function, start: np.ndarray, jit: bool) -> Oracle | None:
+    """JAX's gradient: compiled if the objective can be, eager if it branches on values, else None."""
+    import jax
+
+    pair = jax.value_and_grad(function)
+    # Any failure may just mean that this is NumPy code. A real fault is raised again by the first plain call.
+    try:
+        return _from_pair(_compiled(pair, start))
+    except Exception as error:
+        if jit:
+            value_of(function, start)
+            raise GenoscaleError(f"jit=True, but JAX cannot compile the objective: {error}") from error
+    try:
+        with double_precision():
+            pair(start)
+    except Exception:
+        return None
+    return _from_pair(pair)
+
+
+def _compiled(function: Function, start: np.ndarray) -> Function:
+    import jax
+    from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
+
+    with double_precision():
+        # The data become arguments: as constants they would be copied into the program, which is slow.
+        traced = jax.make_jaxpr(function)(start)
+        arrays = [jax.device_put(np.asarray(constant)) for constant in traced.consts]
+        program = jax.jit(lambda arrays, params: jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, arrays))(params))
+        compiled = program.lower(arrays, start).compile()
+    return lambda params: compiled(arrays, params)
+
+
+def _from_pair(pair: Function) -> Oracle:
+    def both(params: np.ndarray) -> tuple[float, np.ndarray]:
+        with double_precision(), np.errstate(all="ignore"):
+            value, gradient = pair(params)
+            gradient = np.array(gradient, float)
+        if gradient.shape != params.shape:
+            raise GenoscaleError(f"The gradient must have shape {params.shape}, not {gradient.shape}.")
+        return float(np.asarray(value)), gradient
+
+    return Oracle(lambda params: both(params)[0], both)
