@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import dask
-
-from genoscale.compute import compute, share
+from genoscale.compute import compute, share, task
 from genoscale.errors import GenoscaleError
 
 
@@ -47,8 +45,7 @@ class Run:
     ) -> list[Any]:
         """Call `function(run, shared, item)` for each item. After a failure, no task is left running."""
         common, name = share((self, function, shared), "shared"), function.__name__.strip("_")
-        task = dask.delayed(_guarded, name=name, pure=False)
-        results = compute([task(common, share(item, "item")) for item in items], description)
+        results = compute([task(_guarded, name)(common, item) for item in items], description)
         if errors := [result for result in results if isinstance(result, Exception)]:
             raise min(errors, key=lambda error: isinstance(error, _StoppedError))
         return results

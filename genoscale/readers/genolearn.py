@@ -1,5 +1,6 @@
 """GenoLearn's `preprocess` folder: `features.txt.gz`, and one `array/<sample>.npz` over all the features."""
 
+import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 
 from genoscale.errors import GenoscaleError
 from genoscale.readers.blocks import SLAB_BYTES, Block, check_samples
-from genoscale.readers.source import Source
+from genoscale.readers.source import SMALL_BYTES, Source
 from genoscale.readers.text import Text
 from genoscale.readers.threads import in_order
 
@@ -22,7 +23,8 @@ def is_folder(path: Path) -> bool:
 
 
 def files(folder: Path) -> list[Path]:
-    return sorted(path for path in (folder / "array").glob("*.npz") if not path.name.startswith("._"))
+    names = sorted(os.listdir(arrays := folder / "array"))
+    return [arrays / name for name in names if name.endswith(".npz") and not name.startswith("._")]
 
 
 def read(source: Source) -> Iterator[Block]:
@@ -35,7 +37,8 @@ def read(source: Source) -> Iterator[Block]:
             yield Block(names := chunk.text().split())
             n_features += len(names)
     column, slab = 0, []
-    for counts in in_order(partial(_load, n_features), arrays, source.threads):
+    threads = source.threads if n_features > SMALL_BYTES // 8 else 1
+    for counts in in_order(partial(_load, n_features), arrays, threads):
         slab.append(counts)
         if len(slab) * counts.nbytes >= SLAB_BYTES or column + len(slab) == len(arrays):
             yield Block(counts=np.stack(slab).T, column=column)

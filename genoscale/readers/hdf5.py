@@ -12,7 +12,7 @@ from genoscale.readers.blocks import SLAB_BYTES, Block, check_finite, check_samp
 from genoscale.readers.source import Source
 
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
-SLAB_ENTRIES = 2**22
+SLAB_ENTRIES = 2**20
 _MAX_NAMES = 10**8
 
 

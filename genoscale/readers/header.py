@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from genoscale.errors import examples
 from genoscale.readers.blocks import MAX_SAMPLES, check_sample_count
+from genoscale.readers.dna import MIN_SEQUENCE, is_dna
 from genoscale.readers.rows import GAPS, NUMBER, TRUTH, split
 from genoscale.readers.source import Source
 
@@ -40,7 +41,7 @@ def find_header(source: Source, separator: str | None = None) -> Header:
     numbers = list(rows)
     index = 0 if source.options.skip_lines is not None else _header_index(rows, width)
     line, labels, body = numbers[index], rows[numbers[index]], [rows[n] for n in numbers[index + 1 :]]
-    if source.options.skip_lines is None and _is_like_the_rows(labels, body):
+    if source.options.skip_lines is None and _is_like_the_rows(labels, body, width):
         raise source.error(
             line,
             f"the table has no header: it starts with {examples(labels)}. Add a line of sample names, or "
@@ -117,7 +118,10 @@ def _header_index(numbered: dict[int, list[str]], width: int) -> int:
     def is_apart(index: int, later: int) -> bool:
         """Whether a row is a comment, a lone cell, or above a blank line."""
         alone = sum(map(bool, rows[index])) == 1
-        return alone or rows[index][0].startswith("#") or numbers[later] - numbers[index] > later - index
+        comment = rows[index][0].startswith("#") and not (
+            len(rows[index]) == width and rows[index][0][1:2].isalpha()
+        )
+        return alone or comment or numbers[later] - numbers[index] > later - index
 
     body = next((i for i, row in enumerate(rows) if len(row) >= width and not is_labels(row)), len(rows) - 1)
     wide = [i for i in range(body) if len(rows[i]) >= width - 1]
@@ -130,13 +134,16 @@ def _header_index(numbered: dict[int, list[str]], width: int) -> int:
     return next((i for i in range(body) if not is_apart(i, body)), body)
 
 
-def _is_like_the_rows(labels: list[str], body: list[list[str]]) -> bool:
+def _is_like_the_rows(labels: list[str], body: list[list[str]], width: int) -> bool:
     """Whether a would-be header is only the first row of counts."""
-    if len(labels) < 2 or not all(NUMBER.fullmatch(cell) for cell in labels[1:_GLANCE]):
+    first, others = labels[0], labels[1:]
+    if _CORNER.fullmatch(first) or not body or (len(labels) < width and width > 2):
         return False
-    if _CORNER.fullmatch(labels[0]):
+    if all(len(name) >= MIN_SEQUENCE and is_dna(name) for name in (first, body[0][0])):
+        return True
+    if not others or not all(NUMBER.fullmatch(cell) for cell in others[:_GLANCE]):
         return False
     shapes = {re.sub(r"\d+", "0", row[0]) for row in [labels, *body]}
-    alike = len(shapes) == 1 and all(len(row) == len(labels) for row in body[:1])
-    alike = alike and any(map(str.isdigit, labels[0]))
-    return alike or len(set(labels[1:])) < len(labels[1:]) / 2
+    numbered_alike = len(shapes) == 1 and any(map(str.isdigit, first))
+    like_counts = len(others) == 1 or len(set(others)) < len(others) or "0" in others or "0.0" in others
+    return numbered_alike or like_counts

@@ -7,10 +7,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import dask
 import numpy as np
 
-from genoscale.compute import compute, share, thread_count
+from genoscale.compute import compute, share, task, thread_count
 from genoscale.errors import GenoscaleError, examples
 from genoscale.readers import arrays, dumps, fasta, formats
 from genoscale.readers.blocks import Block, check_samples, repeated_entry
@@ -91,7 +90,7 @@ def lookup(inputs: Any, names: Iterable[str], *, format: str | None = None, **re
     ]
     if options.sample_names:
         options = replace(options, sample_names=base / options.sample_names)
-    tasks = [dask.delayed(_read)(base / items[i], share(options, "options"), shared, 1) for i in files]
+    tasks = [task(_read, "look-up")(base / items[i], options, shared, 1) for i in files]
     done = dict(zip(files, compute(tasks, "Reading"), strict=True))
     readings = [done.get(i) or _read(item, options, wanted, thread_count()) for i, item in enumerate(items)]
     return _combine(readings, wanted)

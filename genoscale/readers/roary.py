@@ -11,7 +11,7 @@ from genoscale.readers.blocks import BLOCK_BYTES, Block, check_samples
 from genoscale.readers.header import Header, check_width
 from genoscale.readers.rows import split, trim
 from genoscale.readers.source import Source
-from genoscale.readers.table import by_feature, dropped_columns
+from genoscale.readers.table import by_feature, dropped_columns, refuse_totals
 
 _SECOND_LABEL = re.compile(r"""gene[" ]*([,;\t])[" ]*non.unique.gene.name""", re.IGNORECASE)
 _TAG = re.compile(r"[^\s\d]*\d")
@@ -46,7 +46,7 @@ def read(source: Source) -> Iterator[Block]:
             )
     samples = [header.labels[column] for column in columns]
     check_samples(samples, f"{source.path}, line {header.line},")
-    return by_feature(samples, _presence(source, header, name, columns))
+    return by_feature(samples, refuse_totals(source, _presence(source, header, name, columns)))
 
 
 def _find_header(source: Source) -> Header:

@@ -53,7 +53,9 @@ def split(line: str, separator: str) -> list[str]:
     """
     if '"' in line or separator == " ":
         return trim(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-    return trim(line.split(separator))
+    if " " in line or (separator != "\t" and "\t" in line):
+        return trim(line.split(separator))
+    return line.split(separator) if (line := line.rstrip(separator)) else []
 
 
 def trim(row: list[str]) -> list[str]:
@@ -150,6 +152,7 @@ def _value(cell: str, column: int, columns: Columns) -> float:
         problem = f"{examples([cell])} is not a number. Mend it."
         if columns.name >= 0:
             problem += f" If the column is an annotation, pass --drop-column {label!r}."
+            problem += " The rows' names must come first."
     elif other_mark in text:
         problem = (
             f"{cell!r} is ambiguous. Pass --decimal '{other_mark}' if that is the decimal mark, "

@@ -11,6 +11,7 @@ from pathlib import Path
 from genoscale.errors import GenoscaleError
 from genoscale.readers.text import STDIN, Text
 
+SMALL_BYTES = 2**18  # read in less time than it takes to start threads
 _ENDINGS = re.compile(
     r"(\.(gz|bgz|bz2|xz|zst|txt|tsv|tab|csv|out|dump[a-z_-]*|kmc|jf|jellyfish|kmers?|counts?"
     r"|fa|fas|fasta|fna|ffn|fsa))+$",
@@ -59,6 +60,10 @@ class Source:
     advance: Callable[[float], None] | None = None
     notes: list[str] = field(default_factory=list)
     _stack: ExitStack = field(default_factory=ExitStack)
+
+    def __post_init__(self) -> None:
+        if self.path.is_file() and self.path.stat().st_size < SMALL_BYTES:
+            self.threads = 1
 
     def __enter__(self) -> "Source":
         return self

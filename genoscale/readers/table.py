@@ -12,6 +12,7 @@ from genoscale.readers.rows import Columns, read_rows
 from genoscale.readers.source import Source
 
 _FEATURECOUNTS = ["chr", "start", "end", "strand", "length"]
+_TOTALS = {"total", "totals", "grand total", "sum"}
 _TAXONOMY = {"taxonomy", "consensuslineage", "consensus lineage"}
 # Annotations in words fail as numbers. These would pass for samples.
 _NUMERIC_ANNOTATION = re.compile(
@@ -38,7 +39,7 @@ def read(source: Source) -> Iterator[Block]:
     columns = Columns(header.labels, header.separator, decimal, kept[0], frozenset(dropped))
     labels = [header.labels[column] for column in kept[1:]]
     _check_labels(source, header, kept[1:])
-    rows = read_rows(source, columns, header.line + 1)
+    rows = refuse_totals(source, read_rows(source, columns, header.line + 1))
     if source.options.samples_as_rows:
         return _by_sample(labels, rows)
     check_samples(labels, f"{source.path}, line {header.line},")
@@ -80,6 +81,21 @@ def _check_labels(source: Source, header: Header, columns: list[int]) -> None:
         else:
             continue
         raise GenoscaleError(f"{source.path}, line {header.line}, column {column + 1}: {problem}")
+
+
+def refuse_totals(
+    source: Source, rows: Iterator[tuple[list[str], np.ndarray]]
+) -> Iterator[tuple[list[str], np.ndarray]]:
+    """Pass the rows on, unless the last is a spreadsheet's row of sums."""
+    last = ""
+    for names, counts in rows:
+        last = names[-1] if names else last
+        yield names, counts
+    if last.lower() in _TOTALS and not source.options.format:
+        raise GenoscaleError(
+            f"{source.path}: the last row, {last!r}, looks like the sums of the columns. "
+            "Remove it, or name the format with --format to keep it."
+        )
 
 
 def by_feature(samples: list[str], rows: Iterator[tuple[list[str], np.ndarray]]) -> Iterator[Block]:

@@ -21,7 +21,7 @@ MAX_LINE_BYTES = 2**28
 CHUNK_BYTES = 2**22
 PADDING = 16  # lets a parser load a whole word at any byte of a line
 NEWLINE, RETURN = 10, 13
-_HEAD_LINES, _HEAD_BYTES = 40, 2**18
+_HEAD_LINES, _HEAD_BYTES, _HUGE_HEAD = 40, 2**14, 2**24
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Text:
                 if (line := chunk.text(start, stop)) and not line.isspace():
                     lines[number] = line
                 size, start = size + stop + 1 - start, stop + 1
-                enough = len(lines) >= 8 and size > _HEAD_BYTES
+                enough = size > _HEAD_BYTES and len(lines) >= (12 if size < _HUGE_HEAD else 3)
                 if enough or len(lines) == _HEAD_LINES or size > MAX_LINE_BYTES:
                     return lines
             if start < chunk.size:

@@ -45,7 +45,8 @@ def converted(inputs, **options):
 
 def streamed(path, threads=1, **options):
     """A text matrix from its reader alone."""
-    with Source(path, Options(**options), threads) as source:
+    with Source(path, Options(**options)) as source:
+        source.threads = threads  # even for a small file
         blocks = list(formats.read(source, formats.detect(source)))
     names = [name for block in blocks for name in block.features]
     samples = [name for block in blocks for name in block.samples]
