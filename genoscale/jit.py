@@ -1,9 +1,11 @@
 """The one way in which genoscale compiles a function."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -18,3 +20,15 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no cache folder is writable
         return numba.njit(**options)(function)
+
+
+def inner_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that allocates nothing. Numba then counts no references, so slicing in a hot loop is free."""
+    return kernel(function, _nrt=False)
+
+
+def aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size, itemsize = math.prod(shape), np.dtype(dtype).itemsize
+    room = np.zeros(size + 64, dtype)
+    return room[-room.ctypes.data % 64 // itemsize :][:size].reshape(shape)

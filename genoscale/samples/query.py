@@ -10,7 +10,8 @@ from genoscale.errors import GenoscaleError, examples
 from genoscale.samples import cells
 from genoscale.samples.metadata import column_name
 
-_QUOTED = r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`([^`]*)`"""
+_QUOTED = r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`([^`]*)`|([&|])"""
+_BOOLEAN = {"&": " and ", "|": " or "}  # as pandas reads them, binding less tightly than comparisons
 _METHODS = {"isin", "isna", "isnull", "notna", "notnull", "between", "abs", "round", "fillna", "astype"}
 _METHODS |= {"str", "contains", "startswith", "endswith", "match", "fullmatch", "lower", "upper", "len"}
 _METHODS |= {"dt", "year", "month", "day", "mean", "median", "min", "max", "quantile"}
@@ -26,7 +27,10 @@ def matching(table: pd.DataFrame, query: str) -> np.ndarray:
 
     try:
         tree = ast.parse(
-            re.sub(_QUOTED, lambda found: found[1] or alias(found[2]), query).strip(), mode="eval"
+            re.sub(
+                _QUOTED, lambda found: found[1] or _BOOLEAN.get(found[3]) or alias(found[2]), query
+            ).strip(),
+            mode="eval",
         )
     except SyntaxError as error:
         raise GenoscaleError(

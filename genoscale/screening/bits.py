@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from genoscale.jit import kernel
+from genoscale.jit import aligned, inner_kernel, kernel
 
 LANES = 16
 _TILE = 64
@@ -50,17 +50,25 @@ def _sum_rows(_: Any, table: Any, rows: Any, count: Any, out: Any) -> Any:
     return types.void(table, rows, types.int64, out), generate
 
 
-@kernel
-def count_by_group(bits: np.ndarray, starts: np.ndarray, words: np.ndarray, masks: np.ndarray) -> np.ndarray:
-    """Set bits of each row in each group, as groups by rows.
+def count_by_group(bits: np.ndarray, masks: tuple[np.ndarray, ...]) -> np.ndarray:
+    """The set bits of each row in each group, as groups by rows.
 
-    Group `g` is the bits `masks[starts[g]:starts[g + 1]]` of the words at the same places in `words`.
+    `masks` is (starts, words, bits): group `g` has the entries from `starts[g]` to `starts[g + 1]`.
     """
-    counts = np.empty((len(starts) - 1, len(bits)))
-    # With a tile of rows transposed, the processor counts a vector of rows at once.
-    tile, total = np.zeros((bits.shape[1], _TILE), np.uint64), np.empty(_TILE, np.int64)
+    counts = np.empty((len(masks[0]) - 1, len(bits)))
+    tile, total = aligned((bits.shape[1], _TILE), np.uint64), aligned((_TILE,), np.int64)
+    _count_by_group(bits, *masks, counts, tile, total)
+    return counts
+
+
+@inner_kernel
+def _count_by_group(
+    bits: np.ndarray, starts: np.ndarray, words: np.ndarray, masks: np.ndarray, counts: np.ndarray,
+    tile: np.ndarray, total: np.ndarray,
+) -> None:  # fmt: skip
     for first in range(0, len(bits), _TILE):
         size = min(_TILE, len(bits) - first)
+        # With a tile of rows transposed, the processor counts a vector of rows at once.
         for row in range(size):
             source = bits[first + row]
             for word in range(len(source)):
@@ -73,12 +81,8 @@ def count_by_group(bits: np.ndarray, starts: np.ndarray, words: np.ndarray, mask
                 a, b, c, d = tile[words[at]], tile[words[at + 1]], tile[words[at + 2]], tile[words[at + 3]]
                 p, q, r, s = masks[at], masks[at + 1], masks[at + 2], masks[at + 3]
                 for row in range(size):
-                    total[row] += (
-                        _popcount(a[row] & p)
-                        + _popcount(b[row] & q)
-                        + _popcount(c[row] & r)
-                        + _popcount(d[row] & s)
-                    )
+                    pair = _popcount(a[row] & p) + _popcount(b[row] & q)
+                    total[row] += pair + _popcount(c[row] & r) + _popcount(d[row] & s)
                 at += 4
             for rest in range(at, stop):
                 a, p = tile[words[rest]], masks[rest]
@@ -87,23 +91,26 @@ def count_by_group(bits: np.ndarray, starts: np.ndarray, words: np.ndarray, mask
             out = counts[group, first : first + size]
             for row in range(size):
                 out[row] = total[row]
-    return counts
 
 
-@kernel
 def sum_vectors(bits: np.ndarray, used: np.ndarray, tables: np.ndarray, n_vectors: int) -> np.ndarray:
     """The sum of each vector over the set bits of each row, as vectors by rows.
 
     `tables[t, sample]` holds LANES vectors. Each sums to zero over the samples `used`, so a row of mostly
     ones is summed over its zeros, and the work follows the rarer of the two.
     """
-    sums = np.empty((n_vectors, len(bits)))
-    samples = np.empty(64 * bits.shape[1] + 64, np.int32)
-    tile = np.empty((len(tables), _TILE, LANES), tables.dtype)
-    signs = np.empty(_TILE)
-    n_used = 0
-    for mask in used:
-        n_used += _popcount(mask)
+    sums, n_used = np.empty((n_vectors, len(bits))), int(np.bitwise_count(used).sum())
+    samples, ends = np.empty(_TILE * (n_used // 2) + 8, np.int32), np.zeros(_TILE + 1, np.int64)
+    lanes, signs = np.empty((_TILE, LANES), tables.dtype), np.empty(_TILE)
+    _sum_vectors(bits, used, n_used, tables, sums, samples, ends, lanes, signs)
+    return sums
+
+
+@inner_kernel
+def _sum_vectors(
+    bits: np.ndarray, used: np.ndarray, n_used: int, tables: np.ndarray, sums: np.ndarray,
+    samples: np.ndarray, ends: np.ndarray, lanes: np.ndarray, signs: np.ndarray,
+) -> None:  # fmt: skip
     for first in range(0, len(bits), _TILE):
         size = min(_TILE, len(bits) - first)
         for row in range(size):
@@ -112,14 +119,15 @@ def sum_vectors(bits: np.ndarray, used: np.ndarray, tables: np.ndarray, n_vector
                 ones += _popcount(words[word] & used[word])
             mostly_ones = 2 * ones > n_used
             signs[row] = -1.0 if mostly_ones else 1.0
-            count = _list_bits(words, ~np.uint64(0) if mostly_ones else np.uint64(0), used, samples)
-            for table in range(len(tables)):
-                _sum_rows(tables[table], samples, count, tile[table, row])
-        for vector in range(n_vectors):
-            out, lanes, lane = sums[vector, first : first + size], tile[vector // LANES], vector % LANES
+            flip = ~np.uint64(0) if mostly_ones else np.uint64(0)
+            ends[row + 1] = ends[row] + _list_bits(words, flip, used, samples[ends[row] :])
+        for table in range(len(tables)):
             for row in range(size):
-                out[row] = signs[row] * lanes[row, lane]
-    return sums
+                _sum_rows(tables[table], samples[ends[row] :], ends[row + 1] - ends[row], lanes[row])
+            for lane in range(min(LANES, len(sums) - table * LANES)):
+                out = sums[table * LANES + lane, first : first + size]
+                for row in range(size):
+                    out[row] = signs[row] * lanes[row, lane]
 
 
 @kernel(inline="always")

@@ -8,6 +8,7 @@ import numpy as np
 
 from genoscale.errors import GenoscaleError
 from genoscale.screening import combine
+from genoscale.screening.moments import Moments
 from genoscale.screening.scorers import Classes, TrainingSets
 from genoscale.store.matrix import Block
 from genoscale.transforms import transformed
@@ -58,15 +59,18 @@ class FromMoments:
         return self.classes.sets
 
     def __call__(self, block: Block) -> np.ndarray:
-        moments, sizes = self.classes.moments(block, self.transform), self.classes.sizes
-        scores = np.empty((len(self.sets), len(block)))
+        return self.classes.reduce(block, self.transform, self._scores)
+
+    def _scores(self, moments: Moments) -> np.ndarray:
+        sizes, n_features = self.classes.sizes, moments.sums.shape[1]
+        scores = np.empty((len(self.sets), n_features))
         for index, folds in enumerate(self.sets.members):
             n = sizes[folds].sum(axis=0)
-            means, spreads = combine.by_class(*moments, sizes, folds[None])[:, 0, n > 0]
+            means, spreads = combine.by_class(moments, sizes, folds[None])[:, 0, n > 0]
             constant = ~spreads.any(axis=0) & (means == means[0]).all(axis=0)
             n = n[n > 0, None].astype(float)
             with np.errstate(divide="ignore", invalid="ignore"):
-                scores[index] = one_each(self.function(ClassMoments(n, means, spreads / n)), len(block))
+                scores[index] = one_each(self.function(ClassMoments(n, means, spreads / n)), n_features)
             scores[index, constant] = np.nan
         return scores
 

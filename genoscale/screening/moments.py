@@ -1,5 +1,6 @@
 """The per-chunk step of the groupby reduction: sums and sums of squares of each feature in each group."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -39,24 +40,40 @@ class Groups:
         return np.searchsorted(cells, np.arange(self.count + 1) * n_words), cells % n_words, masks
 
 
+_NONE = np.empty((0, 0))
+
+
 class Moments(NamedTuple):
-    """Sums of `x - shift` and of its square, as groups by features. They are exact for whole numbers."""
+    """Sums of `x - shift` and of its square, as groups by features. They are exact for whole numbers.
+
+    `squares` has no rows where they equal the sums, and `shifts` none where nothing was shifted.
+    """
 
     sums: np.ndarray
-    squares: np.ndarray
-    shifts: np.ndarray = np.empty((0, 0))  # no rows where nothing was shifted
+    squares: np.ndarray = _NONE
+    shifts: np.ndarray = _NONE
 
 
-def group_moments(block: Block, groups: Groups, transform: str) -> Moments:
-    if (packed := as_bits(block, transform)) is not None:
-        sums = bits.count_by_group(packed.presence, *groups.masks)
-        if not len(packed.planes):
-            return Moments(sums, sums)
-        squares, values = sums.copy(), scanned(packed.values, transform).astype(np.float64)
-        planes = bits.count_by_group(packed.planes, *groups.masks)
-        add_planes(sums, planes, packed.owners, values - 1)
-        add_planes(squares, planes, packed.owners, values**2 - 1)
-        return Moments(sums, squares)
+def reduce_groups(
+    block: Block, groups: Groups, transform: str, finalise: Callable[[Moments], np.ndarray]
+) -> np.ndarray:
+    """What `finalise` makes of the block's moments, with features along the last axis."""
+    if (packed := as_bits(block, transform)) is None:
+        return finalise(_dense_moments(block, groups, transform))
+    present = bits.count_by_group(packed.presence, groups.masks)
+    result = finalise(Moments(present))
+    if len(packed.planes):  # the few features with counts above 1 are done again
+        columns, owners = np.unique(packed.owners, return_inverse=True)
+        planes, values = bits.count_by_group(packed.planes, groups.masks), scanned(packed.values, transform)
+        sums = present.take(columns, axis=1)
+        squares = sums.copy()
+        add_planes(sums, planes, owners, values - 1.0)
+        add_planes(squares, planes, owners, np.square(values, dtype=np.float64) - 1)
+        result[..., columns] = finalise(Moments(sums, squares))
+    return result
+
+
+def _dense_moments(block: Block, groups: Groups, transform: str) -> Moments:
     # Large values would cancel in a variance, so each group's first value is taken from the rest.
     shifted = block.dtype.kind == "f" or (transform == "none" and block.dtype.itemsize > 1)
     moments = np.empty((3, groups.count, len(block)))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from genoscale.jit import kernel
+from genoscale.jit import aligned, kernel
 from genoscale.screening import bits
 from genoscale.screening.moments import add_planes
 from genoscale.screening.values import as_bits, scanned, slabs
@@ -26,11 +26,10 @@ class Vectors:
 
     @cached_property
     def tables(self) -> np.ndarray:
-        """The vectors as `bits.sum_vectors` takes them, starting on a cache line."""
-        n_tables, n_samples = -(-len(self.numbers) // bits.LANES), self.numbers.shape[1]
-        size, itemsize = n_tables * n_samples * bits.LANES, self.numbers.itemsize
-        room = np.zeros(size + 64, self.numbers.dtype)
-        tables = room[-room.ctypes.data % 64 // itemsize :][:size].reshape(n_tables, n_samples, bits.LANES)
+        """The vectors as `bits.sum_vectors` takes them."""
+        tables = aligned(
+            (-(-len(self.numbers) // bits.LANES), self.numbers.shape[1], bits.LANES), self.numbers.dtype
+        )
         for index, vector in enumerate(self.numbers):
             tables[index // bits.LANES, :, index % bits.LANES] = vector
         return tables

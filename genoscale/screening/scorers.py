@@ -1,5 +1,6 @@
 """The built-in scorers. A scorer rates a block's features for every training set at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -7,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from genoscale.screening import combine
-from genoscale.screening.moments import Groups, Moments, group_moments
+from genoscale.screening.moments import Groups, Moments, reduce_groups
 from genoscale.screening.products import Vectors, correlations, products, whole_numbers
 from genoscale.store.matrix import Block
 
@@ -35,13 +36,15 @@ class TrainingSets:
 
     def spreads(self, block: Block, transform: str) -> np.ndarray:
         """Sums of squared deviations from the mean, as training sets by features."""
-        moments = group_moments(block, self._groups, transform)
-        return combine.by_class(*moments, self._groups.sizes[:, None], self.members)[1, :, 0]
+        sizes = self._groups.sizes[:, None]
+        return reduce_groups(
+            block, self._groups, transform, lambda m: combine.by_class(m, sizes, self.members)
+        )[1, :, 0]
 
     def prevalence(self, block: Block) -> np.ndarray:
         """The share of each training set that has each feature."""
-        present = group_moments(block, self._groups, "presence").sums
-        return (self.members @ present) / (self.members @ self._groups.sizes)[:, None]
+        present = reduce_groups(block, self._groups, "presence", lambda moments: self.members @ moments.sums)
+        return present / (self.members @ self._groups.sizes)[:, None]
 
 
 class Scorer(Protocol):
@@ -74,8 +77,8 @@ class Classes:
         """Folds by classes."""
         return self._groups.sizes.reshape(-1, self.n_classes)
 
-    def moments(self, block: Block, transform: str) -> Moments:
-        return group_moments(block, self._groups, transform)
+    def reduce(self, block: Block, transform: str, finalise: Callable[[Moments], np.ndarray]) -> np.ndarray:
+        return reduce_groups(block, self._groups, transform, finalise)
 
 
 @dataclass(frozen=True)
@@ -88,8 +91,9 @@ class Fisher:
         return self.classes.sets
 
     def __call__(self, block: Block) -> np.ndarray:
-        return combine.fisher(
-            *self.classes.moments(block, self.transform), self.classes.sizes, self.sets.members
+        sizes, members = self.classes.sizes, self.sets.members
+        return self.classes.reduce(
+            block, self.transform, lambda moments: combine.fisher(moments, sizes, members)
         )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from genoscale.screening import combine
+from genoscale.screening.moments import Moments
 from genoscale.screening.scorers import Classes
 from genoscale.store.matrix import Block
 from genoscale.transforms import transformed
@@ -30,4 +31,4 @@ class WeightedFisher:
                     (values * weights).sum(axis=1),
                     (values**2 * weights).sum(axis=1),
                 )
-        return combine.fisher(sums, squares, shifts, sizes, self.classes.sets.members)
+        return combine.fisher(Moments(sums, squares, shifts), sizes, self.classes.sets.members)

@@ -38,7 +38,7 @@ TEXT_CODECS = [
 
 def encode_text(texts: Sequence[str] | np.ndarray, length: int) -> bytes:
     padded = np.full(length, "", object)
-    padded[: len(texts)] = texts
+    padded[: len(texts)] = list(map(str, texts))
     return _TEXT.encode(VLenUTF8().encode(padded))
 
 

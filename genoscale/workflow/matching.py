@@ -16,6 +16,7 @@ from genoscale.readers.lookup import Found, lookup
 from genoscale.store.matrix import ArrayMatrix, Matrix
 from genoscale.store.write import is_store
 from genoscale.workflow.cohort import Cohort
+from genoscale.workflow.model import sequences
 
 log = logging.getLogger("genoscale")
 _FEATURES_AT_ONCE = 4096
@@ -31,7 +32,7 @@ def feature_counts(
     if missing not in ("error", "zero"):
         raise GenoscaleError(f"--missing must be error or zero, not {missing!r}.")
     spellings = [
-        list(dict.fromkeys(spelling for name in names for spelling in _strands(name))) for names in features
+        list(dict.fromkeys(spelling for name in names for spelling in _spellings(name))) for names in features
     ]
     repeated = {
         name
@@ -54,6 +55,10 @@ def feature_counts(
             f"More than one input has the samples {examples(table.index[table.index.duplicated()])}."
         )
     return table, np.vstack([_resolve(found, spellings, repeated, missing) for _, found in sources])
+
+
+def _spellings(name: str) -> list[str]:
+    return [name, *(strand for sequence in sequences(name) for strand in _strands(sequence))]
 
 
 def _strands(name: str) -> list[str]:
@@ -107,7 +112,7 @@ def _resolve(found: Found, spellings: list[list[str]], repeated: set[str], missi
                 column[gaps] = 0
             else:
                 continue
-            if name not in _strands(names[0]):
+            if name not in _spellings(names[0]):
                 substituted.append(names[0])
         if np.isnan(column).any():
             if twice := [name for name in names if name in unclear and name in found.counts]:

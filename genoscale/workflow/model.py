@@ -12,6 +12,7 @@ import pandas as pd
 
 from genoscale import __version__
 from genoscale.errors import GenoscaleError, examples
+from genoscale.readers.dna import is_dna
 from genoscale.samples.covariates import Covariate, design
 from genoscale.samples.metadata import Source, join
 from genoscale.transforms import transformed
@@ -39,6 +40,11 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<genoscale {self.family} model of {self.target!r} with {len(self.features)} features>"
+
+    def _repr_html_(self) -> str:
+        from genoscale.report.page import model_html
+
+        return model_html(self)
 
     def predict(
         self,
@@ -109,6 +115,16 @@ class Model:
 
             content["estimator"] = save_estimator(self.predictor, path.with_suffix(".skops"))
         write_json({**content, "settings": self.settings}, path)
+
+
+def sequences(name: str) -> list[str]:
+    """The DNA in a feature's name. Unitig tables list all the sequences that share a pattern, with commas.
+
+    >>> sequences("GATTACA,TTAGGC"), sequences("gyrA")
+    (['GATTACA', 'TTAGGC'], [])
+    """
+    parts = name.split(",")
+    return parts if all(map(is_dna, parts)) else []
 
 
 def load_model(path: str | os.PathLike, *, trusted: Sequence[str] = ()) -> Model:

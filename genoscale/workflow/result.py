@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from genoscale.readers.dna import is_dna
-from genoscale.workflow.model import Model, load_model
+from genoscale.workflow.model import Model, load_model, sequences
 from genoscale.workflow.outputs import check_folder, staged, write_json, write_table
 
 if TYPE_CHECKING:
@@ -103,11 +102,11 @@ class Result:
         """The selected features that are DNA, numbered as in `features`, each followed by its equivalents."""
         others, records = dict(zip(self.model.features, self.model.equivalents, strict=True)), []
         for number, name in enumerate(self.features["feature"], 1):
-            records.append((f"feature_{number}", name))
+            dna = [sequence for one in (name, *others[name]) for sequence in sequences(one)]
             records += [
-                (f"feature_{number}_equivalent_{i}", other) for i, other in enumerate(others[name], 1)
+                f">feature_{number}{f'_equivalent_{i}' * bool(i)}\n{one}\n" for i, one in enumerate(dna)
             ]
-        return "".join(f">{title}\n{name}\n" for title, name in records if is_dna(name))
+        return "".join(records)
 
     def checkpoint(self, folder: Path) -> None:
         """Save everything exactly, for `restore`."""

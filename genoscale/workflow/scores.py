@@ -10,6 +10,7 @@ import xarray as xr
 
 from genoscale.compute import task
 from genoscale.samples.target import read_target
+from genoscale.screening.moments import Moments
 from genoscale.screening.scorers import Classes, Fisher, TrainingSets
 from genoscale.store.matrix import Block, Matrix
 from genoscale.workflow.cohort import Cohort
@@ -24,7 +25,7 @@ def class_moments(
     """
     matrix, classes, labels = _classes(ds, target, where)
     transform = "presence" if presence else "none"
-    reduce = partial(_plain_moments, classes, transform)
+    reduce = partial(classes.reduce, transform=transform, finalise=partial(_unshifted, classes.sizes.T))
     sums, squares = _lazily(matrix, reduce, (2, len(labels)), presence, "class-moments")
     # Whole numbers wherever they are sure to fit.
     size = 1 if presence else matrix.dtype.itemsize if matrix.dtype.kind != "f" else 8
@@ -81,12 +82,11 @@ def _join(reduce: Callable[[Block], np.ndarray], blocks: Iterable[Block]) -> np.
     return np.concatenate([reduce(block) for block in blocks], axis=-1)
 
 
-def _plain_moments(classes: Classes, transform: str, block: Block) -> np.ndarray:
-    sums, squares, shifts = classes.moments(block, transform)
+def _unshifted(n: np.ndarray, moments: Moments) -> np.ndarray:
+    sums, squares, shifts = moments
     if len(shifts):
-        n = classes.sizes.T
         sums, squares = sums + n * shifts, squares + shifts * (2 * sums + n * shifts)
-    return np.stack([sums, squares])
+    return np.stack([sums, squares if len(squares) else sums])
 
 
 def _constants_as_zero(scorer: Fisher, block: Block) -> np.ndarray:
