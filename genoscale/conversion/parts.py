@@ -99,6 +99,7 @@ class PartWriter:
         if not block.counts.size:
             return
         height = max(1, TILE_BYTES // (block.counts.shape[1] * min(2, block.counts.itemsize)))
+        height -= height % 8 * (height > 8)  # Blosc shuffles the bits only of a multiple of eight values
         for start in range(0, len(block.counts), height):
             tile = block.counts[start : start + height]
             self._add_tile(block.row + start, block.row + start + len(tile), block.column, tile)

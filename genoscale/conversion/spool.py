@@ -14,7 +14,7 @@ from numcodecs import Blosc
 
 _LENGTH = struct.Struct("<Q")
 _TRAILER = struct.Struct("<QI")
-_CODEC = Blosc("lz4", clevel=1, shuffle=Blosc.BITSHUFFLE, blocksize=2**18)
+_CODEC = Blosc("lz4", clevel=1, shuffle=Blosc.BITSHUFFLE, blocksize=2**15)
 
 
 class Spool:

@@ -19,7 +19,7 @@ from genoscale.readers.threads import ahead
 STDIN = Path("-")
 MAX_LINE_BYTES = 2**28
 CHUNK_BYTES = 2**22
-PADDING = 16  # lets a parser load a whole word at any byte of a line
+PADDING = 32  # lets a parser load a few whole words at any byte of a line
 NEWLINE, RETURN = 10, 13
 _HEAD_LINES, _HEAD_BYTES, _HUGE_HEAD = 40, 2**14, 2**24
 

@@ -54,7 +54,7 @@ def test_a_bad_line_is_named(tmp_path, line, phrase, number):
 
 def test_sample_names_that_collide_in_the_hash_stay_distinct(tmp_path, monkeypatch):
     monkeypatch.setattr(fsm_lite, "_MULTIPLIER", 0)
-    samples = ["x" * length + end for length in (0, 6, 7, 8, 15, 16) for end in ("a", "b", "ab")]
+    samples = ["x" * length + end for length in range(36) for end in ("a", "b", "a" + "x" * 9, "b" + "x" * 9)]
     samples += [f"sample_{i:06}" for i in range(600)]
     lines = [
         " ".join(f"{name}:{i + 1}" for i, name in enumerate(order)) for order in (samples, samples[::-1])
@@ -73,7 +73,7 @@ def test_the_table_of_samples_grows_in_the_middle_of_a_file(tmp_path, monkeypatc
     assert_same(converted(save(tmp_path / "k", content)), plain.fsm_lite(content))
 
 
-NAMES = st.text("ab:|0é#", min_size=1, max_size=20)
+NAMES = st.text("ab:|0é#", min_size=1, max_size=40)
 COUNTS = st.one_of(st.integers(0, 3), st.integers(250, 260), st.integers(0, 2**53))
 
 
