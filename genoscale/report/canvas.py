@@ -62,15 +62,15 @@ def lettering(size: float = FONT_SIZE, colour: str = INK, mono: bool = False) ->
 
 
 def text_width(texts: Iterable[str], size: float = FONT_SIZE, mono: bool = False) -> float:
-    """The width of the widest text, in inches."""
+    """The width of the widest text, in inches, with room for the hinting that widens it in pixels."""
     font = FontProperties(family=_families(mono), size=size)
     with _any_script():
         widths = [text_to_path.get_text_width_height_descent(text, font, False)[0] for text in set(texts)]
-    return max(widths, default=0) / 72
+    return 1.08 * max(widths, default=0) / 72
 
 
 def canvas(title: str, width: float = HALF, height: float = HEIGHT) -> Plot:
-    figure = Plot((width, height), facecolor="white", layout="none")
+    figure = Plot((width, height), facecolor="white", layout="none")  # type: ignore[arg-type]
     figure.text(0.04 / width, 1 - 0.08 / height, title, va="top", weight="bold", **lettering(11.5))
     return figure
 
@@ -109,7 +109,7 @@ def panel(
 
 
 def _tick(value: float, position: Any = None) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e6 and value % 1 == 0 else f"{value + 0.0:.4g}"
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e6 and value % 1 == 0 else f"{value + 0.0:.6g}"
 
 
 def logarithmic(axes: Axes, name: str) -> None:

@@ -18,7 +18,7 @@ FEATURES_SHOWN = 30
 _COLUMNS_SHOWN = 1200
 _NAMES = {"size": 9, "mono": True}
 _EMPTY = "The model has no features."
-_UNITS = {"log": " per unit of log2(1 + count)", "presence": " of presence", "none": " per unit"}
+_UNITS = {"log": " per unit of log2(1 + count)", "presence": " when present", "none": " per unit"}
 
 
 def coefficients(result: "Result") -> c.Plot:
@@ -53,9 +53,9 @@ def _effect_label(result: "Result") -> str:
     if "importance" in result.features:
         return "Importance"
     if model.family == "binomial":
-        return f"Log odds of {shorten(model.classes[1], 24)}: effect{_UNITS[model.transform]}"
-    scale = "Log of " if model.family == "poisson" else ""
-    return f"{scale}{shorten(model.target, 30)}: effect{_UNITS[model.transform]}"
+        return f"Change in the log odds of {shorten(model.classes[1], 24)}{_UNITS[model.transform]}"
+    scale = "the log of " if model.family == "poisson" else ""
+    return f"Change in {scale}{shorten(model.target, 30)}{_UNITS[model.transform]}"
 
 
 def _bars(axes: Axes, table: pd.DataFrame, result: "Result") -> None:
@@ -95,7 +95,7 @@ def _stability(axes: Axes, table: pd.DataFrame) -> None:
     axes.set(xlim=(0, 2.6), ylim=(len(table) - 0.5, -0.5))
     for shares, colour in ((np.ones(len(rows)), c.RULE), (table["stability"], c.MUTED)):
         axes.hlines(rows, 0, shares, colour, lw=7, capstyle="butt")
-    for row, share, n_equivalent in zip(rows, table["stability"], table["n_equivalent"], strict=True):
+    for row, (share, n_equivalent) in enumerate(zip(table["stability"], table["n_equivalent"], strict=True)):
         axes.text(1.08, row, f"{share:.0%}", va="center", **c.lettering(8.5, c.MUTED))
         axes.text(2.5, row, f"{n_equivalent:,}", ha="right", va="center", **c.lettering(9))
     for place, side, heading in ((0, "left", "Stability"), (2.5, "right", "Equivalents")):

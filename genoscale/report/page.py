@@ -1,6 +1,8 @@
 """HTML: the report of a run or a sweep, and the short forms that a notebook shows."""
 
+import logging
 from base64 import b64encode
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from genoscale.workflow.sweep_result import Sweep
 
 FILE = "report.html"
+log = logging.getLogger("genoscale")
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,12 @@ def sweep_page(sweep: "Sweep") -> str:
     )
 
 
-def write_page(page: str, folder: Path) -> None:
+def write_page(make_page: Callable[[Any], str], outcome: "Result | Sweep", folder: Path) -> None:
+    try:
+        page = make_page(outcome)
+    except Exception as error:  # a plot that cannot be drawn must not cost the model, which took far longer
+        log.warning(f"{FILE} could not be made, so it is left out. {type(error).__name__}: {error}")
+        return
     (folder / FILE).write_text(page, encoding="utf-8", errors="replace")
 
 
@@ -85,7 +93,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        one.__name__: one for one in (text.number, text.shorten, text.counted, text.variant)
+        one.__name__: one for one in (text.number, text.shorten, text.counted, text.spans)
     }
     environment.tests["a"] = isinstance
     environment.globals |= {

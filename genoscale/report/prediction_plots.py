@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _FALSE_RATES = np.linspace(0, 1, 501)
 _DOTS_SHOWN = 3000
-_GROUPS_NAMED = 40
+_GROUPS_NAMED = 70
 _DENSITY = LinearSegmentedColormap.from_list("density", c.SHADES(np.linspace(0.2, 1, 9)))
 
 
@@ -24,7 +24,7 @@ def roc(result: "Result", on: str | None = None) -> c.Plot:
     classes = result.model.classes
     sets = [on] if on else list(result.metrics)
     if len(classes) == 2:
-        title = f"ROC curve for {shorten(classes[1], 30)}"
+        title = f"ROC curve of {shorten(result.model.target, 18)} = {shorten(classes[1], 14)}"
         curves = [(name, classes[1], SET_NAMES[name], c.SET_COLOURS[name]) for name in sets]
     else:
         title = f"ROC of each class: {SET_NAMES[sets[0]].lower()}"
@@ -112,12 +112,12 @@ def predicted(result: "Result", on: str | None = None) -> c.Plot:
     table = result.predictions[result.predictions["set"] == on]
     x, y = (table[name].to_numpy(float) for name in ("observed", "prediction"))
     x, y = x[np.isfinite(y)], y[np.isfinite(y)]
-    figure = c.canvas(f"Predictions: {SET_NAMES[on].lower()}")
+    figure = c.canvas(f"{SET_NAMES[on]}: R² = {number(result.metrics[on]['r2'])}")
     axes = c.panel(figure, f"Observed {target}", f"Predicted {target}", left=0.85)
     if len(x) <= _DOTS_SHOWN or not (np.ptp(x) and np.ptp(y)):
         x, y = np.unique([x, y], axis=1) if len(x) > _DOTS_SHOWN else (x, y)
         alpha = float(np.interp(len(x), [100, 1500], [0.7, 0.25]))
-        axes.plot(x, y, "o", c=c.SET_COLOURS[on], ms=4.5, mew=0, alpha=alpha, rasterized=len(x) > _DOTS_SHOWN)
+        axes.plot(x, y, "o", c=c.SET_COLOURS[on], ms=4.5, mew=0, alpha=alpha, rasterized=len(x) > 1000)
     else:
         density, across, up = np.histogram2d(x, y, (70, 50))
         extent = (across[0], across[-1], up[0], up[-1])
@@ -126,9 +126,7 @@ def predicted(result: "Result", on: str | None = None) -> c.Plot:
     ends = [x.min(), x.max()] if len(x) else []
     (line,) = axes.plot(ends, ends, c=c.MUTED, lw=1, ls="--")
     axes.autoscale()
-    c.legend(
-        axes, [(line, f"Perfect prediction; here R² is {number(result.metrics[on]['r2'])}")], "upper left"
-    )
+    c.legend(axes, [(line, "Perfect prediction")], "upper left")
     return figure
 
 

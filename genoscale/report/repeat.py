@@ -3,8 +3,9 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
+
+from genoscale.report.text import spans
 
 _ZERO_IS_OFF = ("min_class_size", "min_prevalence")
 _METHODS = ("fisher", "correlation", "anova", "chi2")
@@ -31,7 +32,7 @@ class Recipe:
         """Defaults are spelled out too, so that the recipe outlives a change to them."""
         files = {name: self.origin.get(name) for name in ("metadata", "sample_column")}
         return {
-            name: _spans(value) if name == "sparsity" else value
+            name: spans(value) if name == "sparsity" else value
             for name, value in (files | self.settings).items()
             if not (
                 value is None or value is False or value in ([], {}) or (name in _ZERO_IS_OFF and not value)
@@ -75,15 +76,6 @@ def _grid_entries(grid: dict[str, Any]) -> Iterator[str | None]:
     for name, values in grid.items():
         texts = [str(value) for value in _each(values)]
         yield None if any(set(text) & set(",(") for text in texts) else f"{name}={','.join(texts)}"
-
-
-def _spans(sizes: list[int]) -> str:
-    """
-    >>> _spans([0, 1, 2, 10])
-    '0-2,10'
-    """
-    runs = [[size for _, size in run] for _, run in groupby(enumerate(sizes), lambda pair: pair[1] - pair[0])]
-    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
 def _wrapped(words: list[str], line_break: str) -> str:

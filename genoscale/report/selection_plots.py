@@ -30,7 +30,7 @@ def path(result: "Result") -> c.Plot:
         return c.notice(title, f"The size was fixed at {chosen['size']:,}.")
     label = "Held-out loss per sample" if measure == "loss" else result.run["settings"]["select"].upper()
     axes = c.panel(figure := c.canvas(title), "Number of features", label, left=0.85)
-    axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     parameters = [name for name in result.path if name not in _MEASURES]
     n_sizes = table["size"].nunique()
     curves = [table.iloc[start : start + n_sizes] for start in range(0, len(table), n_sizes)]
@@ -71,6 +71,12 @@ def scores(result: "Result") -> c.Plot:
         beyond, width = edges[-1] + 3 * (edges[1] - edges[0]), edges[1] - edges[0]
         bar = axes.bar(beyond, len(infinite) - 0.5, 1.5 * width, 0.5, color=c.INK)
         entries.append((bar, f"Infinite score ({len(infinite):,})"))
+        locator = axes.xaxis.get_major_locator()
+        ticks = [
+            one for one in locator.tick_values(edges[0], edges[-1]) if edges[0] <= one <= edges[-1] - width
+        ]
+        ticks = ticks if len(finite) else []
+        axes.set_xticks([*ticks, beyond], [*(f"{tick:.4g}" for tick in ticks), "∞"])
         marks += [beyond] * int(infinite["selected"].any())
     c.logarithmic(axes, "y")
     ceiling = max(10, counts.max(), len(infinite))

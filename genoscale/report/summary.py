@@ -18,7 +18,8 @@ def summary(result: "Result") -> str:
     lines = [
         f"{model.target} ({model.family}): {run['n_training']:,} training samples"
         + (f" ({classes})" if classes else ""),
-        f"Selected {len(model.features):,} of {run['n_features']:,} features by {run['settings']['select']}{choice}.",
+        f"Selected {len(model.features):,} of {run['n_features']:,} features "
+        f"by {run['settings']['select']}{choice}.",
         *remarks(result),
         f"Nested cross-validation ({run['n_folds']} folds): {headline(result.metrics['cv'])}",
     ]
@@ -40,7 +41,7 @@ def remarks(result: "Result") -> list[str]:
     if not result.model.features:
         lines.append("The model is empty: no feature predicts this target better than chance.")
     elif sizes.nunique() > 1 and run["chosen"]["size"] == sizes.max() < run["pool_size"]:
-        lines.append("That is the largest size tried; a wider --sparsity may predict better.")
+        lines.append("The model has the largest size tried; a wider --sparsity may predict better.")
     if refinement["rescans"]:
         outcome = "converged" if refinement["converged"] else "had not converged (raise --refine)"
         rescans = f"{refinement['rescans']} rescan{'s' * (refinement['rescans'] > 1)}"

@@ -45,7 +45,7 @@ def settings(sweep: "Sweep") -> c.Plot:
     if not metrics:
         return c.notice(title, _NONE)
     table = sweep.table[sweep.table["target"].isin(list(metrics))]
-    varied = [axis for axis in sweep.axes if table[axis].nunique() > 1] or sweep.axes[:1]
+    varied = [axis for axis in sweep.axes if table[axis].nunique() > 1] or [sweep.axes[0]]
     keys = list(table[varied].itertuples(index=False, name=None))
     columns = {key: index for index, key in enumerate(list(dict.fromkeys(keys))[:_SETTINGS_SHOWN])}
     rows, values = list(metrics), np.full((len(metrics), len(columns)), np.nan)

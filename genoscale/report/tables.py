@@ -75,6 +75,8 @@ def overall(result: "Result") -> Table:
         guess = "commonest class" if result.model.classes else "mean"
         rows.append({"": SET_NAMES[name], "n": scores["n"], **estimates})
         baseline = {key: scores["baseline"][key] for key in estimates}
+        if "r2" in baseline:
+            baseline["r2"] = round(baseline["r2"], 9) + 0.0  # rounding error is not worth showing
         rows.append({"": f"\N{EM SPACE}Always the {guess}", "n": "", **baseline})
     return _table(pd.DataFrame(rows))
 
@@ -124,7 +126,7 @@ def terms(model: "Model", limit: int, with_features: bool = True) -> Table:
 
 
 def of_sweep(frame: pd.DataFrame, limit: int, folders: dict[str, str] | None = None) -> Table:
-    """Means beside their standard deviations over the repeats. With `folders`, targets link to their reports."""
+    """Means and standard deviations over the repeats. With `folders`, targets link to their reports."""
     shown = frame.filter(regex="^(?!.*(_sd|mcc|log_loss)$)").copy()
     for name in shown:
         if f"{name}_sd" in frame:

@@ -1,6 +1,7 @@
 """Names and numbers as a reader sees them."""
 
 import math
+from itertools import groupby
 from typing import Any
 
 METRIC_NAMES = {
@@ -44,7 +45,7 @@ def number(value: Any) -> str:
     size = abs(value)
     if not isinstance(value, float) or 1000 <= size < 1e9:
         return f"{value:,.0f}"
-    if size >= 1e9 or 0 < size < 1e-3:
+    if size >= 1e9 or 0 < size < 5e-4:
         return f"{value:.3g}"
     return f"{value:.3f}" if size < 10 else f"{value:.1f}"
 
@@ -55,6 +56,15 @@ def counted(count: int, noun: str) -> str:
     ('1 feature', '2,000 features')
     """
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def spans(sizes: list[int]) -> str:
+    """
+    >>> spans([0, 1, 2, 10])
+    '0-2,10'
+    """
+    runs = [[size for _, size in run] for _, run in groupby(enumerate(sizes), lambda pair: pair[1] - pair[0])]
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
 def variant(parameters: dict[str, Any]) -> str:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 MARKER = "run.json"
 _TABLES = ("features", "equivalents", "predictions", "path", "scores", "counts", "folds")
-_SOMETIMES = ("features.fasta", "model.skops")
+_SOMETIMES = ("features.fasta", "model.skops", "report.html")
 
 
 @dataclass(frozen=True, repr=False)
@@ -96,7 +96,7 @@ class Result:
                 write_table(getattr(self, name), draft / f"{name}.tsv")
             if fasta := self.fasta():
                 (draft / "features.fasta").write_text(fasta)
-            write_page(result_page(self), draft)
+            write_page(result_page, self, draft)
 
     def fasta(self) -> str:
         """The selected features that are DNA, numbered as in `features`, each followed by its equivalents."""

@@ -114,11 +114,11 @@ class Sweep:
 
         for target, name in self.folders().items():
             self.runs[target].save(folder / name, overwrite=True)
-        with staged(folder, stale=["failures.tsv"]) as draft:
+        with staged(folder, stale=["failures.tsv", "report.html"]) as draft:
             draft.mkdir()
             write_table(self.table, draft / "sweep.tsv")
             write_table(self.best, draft / "best.tsv")
-            write_page(sweep_page(self), draft)
+            write_page(sweep_page, self, draft)
             if self.failures:
                 write_table(
                     pd.DataFrame(self.failures.items(), columns=["target", "error"]), draft / "failures.tsv"
@@ -145,7 +145,7 @@ def conclude(cohort: Cohort, cells: list[Cell], failures: dict[str, str]) -> Swe
 def _keywords(cells: list[Cell]) -> dict[str, Any]:
     """The keywords of `sweep` that give these cells. Only the subset model's cells say which criteria."""
     first = [cell.settings for cell in cells if not cell.repeat]
-    described, keywords = [settings.described() for settings in first], {}
+    described, keywords = [settings.described() for settings in first], dict[str, Any]()
     for name in described[0] if described else ():
         values = [one[name] for one in described]
         if name == "select":
