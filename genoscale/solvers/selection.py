@@ -12,7 +12,9 @@ from genoscale.solvers.families import FAMILIES
 from genoscale.solvers.path import Path
 
 # In standard errors: how clearly the best fit must beat the smallest size, and any other smaller one.
-_OVER_SMALLEST, _OVER_SMALLER = 1.5, 0.5
+_OVER_SMALLEST, _OVER_SMALLER = 1.5, 0.25
+# The share of the smallest size's loss that each further size must remove.
+_PRICE = 0.005
 
 
 def held_out_losses(path: Path, X: Any, y: Any, rows: Any, weights: Any = None) -> np.ndarray:
@@ -67,21 +69,30 @@ def best(values: np.ndarray) -> tuple[int, int]:
 def best_of_folds(losses: np.ndarray) -> tuple[int, int]:
     """The ridge and size that cross-validation chooses, from losses of shape folds by ridges by sizes.
 
-    It is the smallest size that the best fit does not clearly beat, judged by the standard error of their
-    fold-by-fold differences. The smallest size of all needs to be beaten more clearly, so noise yields it.
-    Winning in every one of four or more folds is always clear.
+    Only fits that clearly beat the smallest size compete, so noise yields that size. The best of them then
+    gives way to the smallest fit that it beats by no more than a fraction of a standard error.
     """
     losses = np.asarray(losses, float)
     means = losses.mean(axis=0)
     r, s = best(means)
     if len(losses) < 2:
         return r, s
+    smallest = losses[:, means[:, 0].argmin(), 0]
+    gains = smallest[:, None, None] - losses
+    errors = _standard_error(gains)
+    # Among many fits one is lucky, so each step along the path has a price; it fades as the folds agree.
+    price = np.minimum(_PRICE * abs(smallest.mean()), errors / 2) * np.arange(losses.shape[2])
+    unanimous = (gains > 0).all(axis=0) & (len(losses) > 3)
+    clear = gains.mean(axis=0) > price + np.where(unanimous, 0, _OVER_SMALLEST * errors)
+    clear[:, 0] = True
+    r, s = best(np.where(clear, means, np.inf))
     for smaller in range(s):
         ridge = int(means[:, smaller].argmin())
         excess = losses[:, ridge, smaller] - losses[:, r, s]
-        if len(excess) > 3 and (excess > 0).all():
-            continue
-        error = excess.std(ddof=1) / math.sqrt(len(excess))
-        if excess.mean() <= (_OVER_SMALLER if smaller else _OVER_SMALLEST) * error:
+        if excess.mean() <= _OVER_SMALLER * _standard_error(excess):
             return ridge, smaller
     return r, s
+
+
+def _standard_error(by_fold: np.ndarray) -> np.ndarray:
+    return by_fold.std(axis=0, ddof=1) / math.sqrt(len(by_fold))

@@ -71,6 +71,10 @@ class Landscape:
         """Each group's sum of squares."""
         return np.bincount(self.labels, vector**2)
 
+    def worth(self, x: np.ndarray) -> np.ndarray:
+        """How much nearer to `x` each group can bring a feasible point. Without bounds, these are the norms."""
+        return self.norms(x) - self.norms(x - np.clip(x, self.lower, self.upper))
+
     def evaluate(self, x: np.ndarray, wanted: np.ndarray | None = None) -> tuple[float, np.ndarray]:
         """The value, infinite where it is undefined, and the gradient for the `wanted` parameters."""
         params = self._constraints.offset + x * self.units

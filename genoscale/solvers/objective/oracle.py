@@ -15,6 +15,10 @@ from genoscale.errors import GenoscaleError
 
 Function = Callable[..., Any]
 
+_HASTY: dict[str, Any] = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+# The calls, or the intermediate values, after which unoptimised code has cost about as much as compiling again.
+_HASTY_CALLS, _HASTY_VALUES = 2000, 30_000_000
+
 
 @dataclass(frozen=True)
 class Oracle:
@@ -26,8 +30,9 @@ class Oracle:
 
 def double_precision() -> AbstractContextManager[Any]:
     """Make JAX, if it is in use, compute in float64 within this block and thread only."""
-    if "jax" not in sys.modules:
+    if sys.modules.get("jax") is None:
         return nullcontext()
+    import jax  # first, so as to wait for another thread that is still importing it
     import jax.experimental
 
     home: Any = jax if hasattr(jax, "enable_x64") else jax.experimental
@@ -100,9 +105,9 @@ def make_oracle(
 
 
 def _given(function: Function, gradient: Function, start: np.ndarray, jit: bool) -> Oracle:
-    if jit and "jax" in sys.modules:
+    if jit and sys.modules.get("jax") is not None:
         try:
-            return _from_pair(_compiled(lambda params: (function(params), gradient(params)), start))
+            return _from_pair(_Compiled(lambda params: (function(params), gradient(params)), start))
         except TypeError:  # they are not written in jax.numpy, and there is nothing to compile
             pass
     return Oracle(
@@ -118,7 +123,7 @@ def _differentiated(function: Function, start: np.ndarray, jit: bool) -> Oracle 
     pair = jax.value_and_grad(function)
     # Any failure may just mean that this is NumPy code. A real fault is raised again by the first plain call.
     try:
-        return _from_pair(_compiled(pair, start))
+        return _from_pair(_Compiled(pair, start))
     except Exception as error:
         if jit:
             value_of(function, start)
@@ -131,17 +136,34 @@ def _differentiated(function: Function, start: np.ndarray, jit: bool) -> Oracle 
     return _from_pair(pair)
 
 
-def _compiled(function: Function, start: np.ndarray) -> Function:
-    import jax
-    from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
+class _Compiled:
+    """A function compiled by JAX: hastily at first, and with optimisations once enough calls have shown a need.
 
-    with double_precision():
-        # The data become arguments: as constants they would be copied into the program, which is slow.
-        traced = jax.make_jaxpr(function)(start)
-        arrays = [jax.device_put(np.asarray(constant)) for constant in traced.consts]
-        program = jax.jit(lambda arrays, params: jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, arrays))(params))
-        compiled = program.lower(arrays, start).compile()
-    return lambda params: compiled(arrays, params)
+    Most searches end after a hundred calls, which take less time than an optimised compilation.
+    """
+
+    def __init__(self, function: Function, start: np.ndarray) -> None:
+        import jax
+        from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
+
+        with double_precision():
+            # The data become arguments: as constants they would be copied into the program, which is slow.
+            traced = jax.make_jaxpr(function)(start)
+            self._arrays = [jax.device_put(np.asarray(constant)) for constant in traced.consts]
+            program = jax.jit(lambda arrays, params: jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, arrays))(params))
+            self._lowered = program.lower(self._arrays, start)
+            try:
+                self._program = self._lowered.compile(_HASTY)
+            except RuntimeError:  # this version of XLA lacks one of the options
+                self._program = self._lowered.compile()
+        values = sum(getattr(out.aval, "size", 0) for step in traced.jaxpr.eqns for out in step.outvars)
+        self._hasty_calls = min(_HASTY_CALLS, _HASTY_VALUES // max(1, values))
+
+    def __call__(self, params: np.ndarray) -> Any:
+        self._hasty_calls -= 1
+        if self._hasty_calls == -1:
+            self._program = self._lowered.compile()
+        return self._program(self._arrays, params)
 
 
 def _from_pair(pair: Function) -> Oracle:

@@ -37,8 +37,10 @@ def greedy(
 ) -> Point:
     """Add the best group while it gains over `threshold`; drop any that costs under `backward` times that gain."""
     gains: dict[int, float] = {}
+    best = point
     for _ in range(size + max_iter):
-        if len(point.groups) >= size:
+        # One group too many may expose another as needless.
+        if len(point.groups) >= min(size + (backward > 0), land.n_groups):
             break
         if by_gradient:
             entering = land.strongest(land.norms(land.slope(point)), len(point.groups) + 1, keep=point.groups)
@@ -53,6 +55,8 @@ def greedy(
         if not land.beats(grown, point) or point.value - grown.value <= threshold:
             break
         gains[len(grown.groups)], point = point.value - grown.value, grown
+        if len(point.groups) <= size and land.beats(point, best):
+            best = point
         while backward and len(point.groups) in gains and point.groups > land.fixed:
             bar = point.value + backward * gains[len(point.groups)]
             trials = (
@@ -61,7 +65,9 @@ def greedy(
             if not (shrunk := min(trials, key=lambda trial: trial.value)).value < bar:
                 break
             point = shrunk
-    return point
+        if len(point.groups) <= size and land.beats(point, best):
+            best = point
+    return best
 
 
 def hard_thresholding_pursuit(
@@ -71,7 +77,7 @@ def hard_thresholding_pursuit(
 
     def proposals(point: Point) -> list[frozenset[int]]:
         lengths = [1.0, 2.0, 4.0, 0.5] if step_size is None else [step_size / land.units**2]
-        return [land.strongest(land.norms(point.x + length * land.slope(point)), size) for length in lengths]
+        return [land.strongest(land.worth(point.x + length * land.downhill(point)), size) for length in lengths]
 
     return _iterate(land, point, max_iter, proposals)
 
@@ -81,7 +87,9 @@ def gradient_support_pursuit(land: Landscape, point: Point, size: int, max_iter:
 
     def proposals(point: Point) -> list[frozenset[int]]:
         wide = land.strongest(land.norms(land.slope(point)), len(point.groups) + 2 * size, keep=point.groups)
-        return [land.strongest(land.norms(land.refit(wide, point.x).x), size)]
+        fit = land.refit(wide, point.x)
+        held = land.downhill(fit) * (fit.x != 0) if land.constrained else 0  # what the bounds hold back
+        return [land.strongest(land.worth(fit.x + held), size)]
 
     return _iterate(land, point, max_iter, proposals)
 
@@ -106,9 +114,9 @@ def iterative_hard_thresholding(
     """Step downhill and keep the largest groups, halving a step that does not help. Refit only at the end."""
     current, length = point, 1.0
     for _ in range(max_iter):
-        direction = land.slope(current) * (1 if step_size is None else step_size / land.units**2)
-        x = np.clip(current.x + length * direction, land.lower, land.upper)
-        groups = land.strongest(land.norms(x), size)
+        direction = land.downhill(current) * (1 if step_size is None else step_size / land.units**2)
+        x = current.x + length * direction
+        groups = land.strongest(land.worth(x), size)
         if land.beats(trial := land.restrict(groups, x), current):
             current, length = trial, length * 1.5 if step_size is None else 1.0
         elif (length := length / 2) < 1e-4:
