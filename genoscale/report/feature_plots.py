@@ -138,7 +138,7 @@ def heatmap(result: "Result") -> c.Plot:
         edges = np.append(0, np.bincount(keys, minlength=len(model.classes)).cumsum()) / len(keys)
         colours = [c.PALETTE[index % len(c.PALETTE)] for index in range(len(model.classes))]
         below.broken_barh(list(zip(edges, np.diff(edges), strict=False)), (0, 1), facecolors=colours)
-        axes.vlines(edges[1:-1], -0.5, len(table) - 0.5, c.INK, lw=0.8 if len(edges) < 12 else 0.3)
+        axes.vlines(edges[1:-1], -0.5, len(table) - 0.5, c.INK if len(edges) < 12 else "white", lw=0.8)
     else:
         c.cells(below, _binned(keys[None, order]), cmap=c.SIGNED, extent=(0, 1, 0, 1))
         below.text(

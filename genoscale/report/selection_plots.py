@@ -83,7 +83,7 @@ def scores(result: "Result") -> c.Plot:
     axes.set_ylim(0.5, ceiling * (2 * ceiling) ** 0.16)
     if marks:
         place = axes.get_xaxis_transform()
-        (line,) = axes.plot(marks, [0.95] * len(marks), "v", c=c.ORANGE, ms=8, mec="white", transform=place)
+        (line,) = axes.plot(marks, [0.95] * len(marks), "v", c=c.ORANGE, ms=7, mew=0, transform=place)
         selected = finite["selected"].sum() + infinite["selected"].sum()
         entries.append((line, f"Selected ({selected:,})"))
     c.legend(axes, entries, "upper right", bbox_to_anchor=(0.92 if len(infinite) else 1, 0.9))

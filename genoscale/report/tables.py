@@ -129,9 +129,12 @@ def of_sweep(frame: pd.DataFrame, limit: int, folders: dict[str, str] | None = N
     """Means and standard deviations over the repeats. With `folders`, targets link to their reports."""
     shown = frame.filter(regex="^(?!.*(_sd|mcc|log_loss)$)").copy()
     for name in shown:
-        if f"{name}_sd" in frame:
+        if name == "n_selected":
+            shown[name] = frame[name].round().astype(int)
+        elif f"{name}_sd" in frame:
             shown[name] = [
-                Estimate(mean, sd=sd) for mean, sd in zip(frame[name], frame[f"{name}_sd"], strict=True)
+                Estimate(mean, sd=round(sd, 3))
+                for mean, sd in zip(frame[name], frame[f"{name}_sd"], strict=True)
             ]
     if folders:
         shown["target"] = [Link(name, f"{folders[name]}/report.html") for name in frame["target"]]
