@@ -36,12 +36,13 @@ def recognise(source: Source) -> bool:
     lines = list(source.records.values())
     if not lines[0].startswith(">"):
         first = _LINE.fullmatch(lines[0])
-        return bool(first) and not source.options.sample_names and 2 * _lengths(_LINE, lines) >= len(lines)
+        return bool(first) and 2 * _lengths(_LINE, lines) >= len(lines)
     headers = [_COUNT.fullmatch(line) for line in lines[::2]]
     if not all(headers) or _lengths(_KMER, lines[1::2]) != max(1, len(lines) // 2):
         return False
     numbered = all(int(b[1]) == int(a[1]) + 1 for a, b in pairwise(filter(None, headers)))
-    return len(headers) < 4 or not numbered  # an assembler's contigs are 1, 2, 3, ...
+    # An assembler numbers its contigs 1, 2, 3, ..., as only a few short k-mers' counts would run by chance.
+    return not numbered or (len(headers) < 4 and len(lines[1]) <= 32)
 
 
 def _lengths(pattern: re.Pattern[str], lines: list[str]) -> int:

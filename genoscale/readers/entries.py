@@ -1,6 +1,6 @@
 """The compiled parser of `sample:count` entries, with its hash table of sample names.
 
-Unsigned indices spare Numba's test for negative ones, and a name's first three words are taken without a loop.
+Unsigned indices spare Numba's test for negative ones. A name's first three words are taken without a loop.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ DONE, TABLE_FULL, TOO_LARGE, NO_BAR, BAD_ENTRY, TWICE = range(6)
 _ONES, _HALF = np.uint64(0x0101010101010101), np.uint64(32)
 _SHORT = 24
 _MASKS = np.array([256 ** min(8, max(0, left)) - 1 for left in range(-_SHORT, _SHORT + 1)], np.uint64)
-# These kernels allocate nothing, so they can do without Numba's reference counts, which cost more than parsing.
+# These kernels allocate nothing, so they do without Numba's reference counts, which cost more than parsing.
 _borrowing, _inlined = kernel(_nrt=False), kernel(_nrt=False, forceinline=True)
 
 
@@ -86,7 +86,7 @@ def _usual_entries(
     data: np.ndarray, text: np.ndarray, at: int,
     spelled: np.ndarray, starts: np.ndarray, slots: np.ndarray, multiplier: np.uint64, row: np.ndarray,
 ) -> int:  # fmt: skip
-    """Read on from a blank while the samples are known and their counts have one digit; return the next blank."""
+    """From a blank, read entries of known samples with one-digit counts. Return the blank after them."""
     while data[np.uint64(at)] == _SPACE:
         start = at + 1
         end = _token_end(text, start)

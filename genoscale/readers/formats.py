@@ -33,9 +33,9 @@ _SIGNS = {
     "mtx": matrix_market,
     "roary": roary,
     FSM_LITE: fsm_lite,
+    "kmtricks": kmtricks,
     DUMP: dumps,
     FASTA: fasta,
-    "kmtricks": kmtricks,
 }
 _ALIASES = {
     **dict.fromkeys(["fsm", "unitig", "unitigs", "unitig-caller", "unitig-counter", "pyseer"], FSM_LITE),
@@ -99,9 +99,12 @@ def expand(inputs: Any) -> list[Any]:
                 f"Cannot read a {type(item).__name__}. Give a path, a DataFrame whose rows are samples, "
                 "or a DataArray over 'sample' and 'feature'."
             )
+    matrices = [item for item in found if isinstance(item, Path) and _MATRIX_FILE.fullmatch(item.name)]
+    if names := {file for matrix in matrices for file in matrix_market.name_files(matrix)}:  # as from `10x/*`
+        found = [item for item in found if not (isinstance(item, Path) and item in names)]
     if not found:
         raise GenoscaleError("There are no inputs. Name at least one file.")
-    if len(found) > 1 and (pipes := [item for item in found if isinstance(item, Path) and is_pipe(item)])[1:]:
+    if (pipes := [item for item in found if isinstance(item, Path) and is_pipe(item)])[1:]:
         raise GenoscaleError(
             f"Only one input can be a pipe, but {examples(pipes)} are. Save the others as files."
         )

@@ -109,9 +109,9 @@ def _fault(source: Source, chunk: Chunk, status: int, start: int, fault: int) ->
     rest = chunk.text(fault, chunk.line_end(fault))
     entry = examples(rest.split(maxsplit=1)[:1])
     problem = {
-        entries.NO_BAR: f"expected 'SEQUENCE | sample:count ...' but found {examples([rest])}. Mend the line.",
+        entries.NO_BAR: f"expected 'SEQUENCE | sample:count ...' but found {examples([rest])}. Mend it.",
         entries.BAD_ENTRY: f"{entry} is not a sample's name, a colon and a whole number. Mend the entry.",
-        entries.TOO_LARGE: f"the count in {entry} is above {MAX_COUNT:,}, which is the limit. Mend the entry.",
+        entries.TOO_LARGE: f"the count in {entry} is above {MAX_COUNT:,}, the limit. Mend the entry.",
         entries.TWICE: f"the sample in {entry} is on the line twice. Give each sample its own name.",
     }[status]
     column = len(chunk.text(start, fault)) + 1

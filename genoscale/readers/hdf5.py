@@ -27,10 +27,10 @@ def opened(path: Path) -> Iterator[Any]:
         raise GenoscaleError(f"Reading {path} needs an extra: pip install 'genoscale[anndata]'.") from None
     except GenoscaleError:
         raise
-    except (OSError, KeyError, ValueError, IndexError) as error:
+    except (OSError, KeyError, ValueError, IndexError, TypeError) as error:
         raise GenoscaleError(
             f"Cannot read {path} as AnnData or 10x HDF5 ({error}). "
-            "Copy it again, or save it with a current anndata."
+            "Copy it again, or save it with a current anndata; for BIOM, run `biom convert --to-tsv`."
         ) from error
 
 

@@ -25,7 +25,8 @@ def names_file(path: Path, options: Options) -> Path | None:
 
 
 def recognise(source: Source) -> bool:
-    return bool(source.options.sample_names or _ROW.match(next(iter(source.records.values()))))
+    in_run = source.path.absolute().parent.name == "matrices" and names_file(source.path, source.options)
+    return bool(in_run or source.options.sample_names or _ROW.match(next(iter(source.records.values()))))
 
 
 def read(source: Source) -> Iterator[Block]:

@@ -21,7 +21,8 @@ MAX_LINE_BYTES = 2**28
 CHUNK_BYTES = 2**22
 PADDING = 32  # lets a parser load a few whole words at any byte of a line
 NEWLINE, RETURN = 10, 13
-_HEAD_LINES, _HEAD_BYTES, _HUGE_HEAD = 40, 2**14, 2**24
+# Lines other than comments, and bytes: the longer the lines, the fewer are looked at beforehand.
+_ENOUGH_HEAD = [(40, 0), (12, 2**14), (3, 2**24), (0, MAX_LINE_BYTES)]
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Text:
     def head(self, first_line: int = 1) -> dict[int, str]:
         """The first lines that are not blank, by number."""
         lines: dict[int, str] = {}
-        size = 0
+        size = n_rows = 0
         for chunk in self._peek():
             if chunk.first_line + chunk.n_lines <= first_line:
                 continue
@@ -90,9 +91,9 @@ class Text:
                 stop = chunk.line_end(start)
                 if (line := chunk.text(start, stop)) and not line.isspace():
                     lines[number] = line
+                    n_rows += line[0] not in "#%"
                 size, start = size + stop + 1 - start, stop + 1
-                enough = size > _HEAD_BYTES and len(lines) >= (12 if size < _HUGE_HEAD else 3)
-                if enough or len(lines) == _HEAD_LINES or size > MAX_LINE_BYTES:
+                if any(n_rows >= rows and size >= n_bytes for rows, n_bytes in _ENOUGH_HEAD):
                     return lines
             if start < chunk.size:
                 break

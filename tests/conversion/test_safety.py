@@ -56,7 +56,7 @@ def test_a_fault_at_any_step(tmp_path, inputs, mode, fault, can_exchange):
         if before is not None:
             convert(before.T, store)
         # Every step near the publishing rename is tried, and a seeded choice of the others.
-        step += 1 if "complete" in outcomes and "published" not in outcomes else rng.randint(1, 7)
+        step += 1 if "complete" in outcomes and "published" not in outcomes else rng.randint(1, 9)
         code = victim.interrupted((inputs, store), options, step, fault, can_exchange)
         if code == 0:
             break
@@ -84,6 +84,17 @@ def test_a_fault_at_any_step(tmp_path, inputs, mode, fault, can_exchange):
     assert {"reused 0", "reused 2"} <= outcomes
     assert ("published" in outcomes) == (fault == "kill")
     assert can_exchange or "set aside" in outcomes
+
+
+@pytest.mark.parametrize("size", [50, 400, 600, 800])
+def test_a_write_that_fails_half_way(tmp_path, inputs, size):
+    from tests.conversion import victim
+
+    convert(ALL[["a"]].T, store := tmp_path / "s")
+    assert victim.interrupted((inputs, store), {"append": True}, size, "size") == victim.REFUSED
+    assert holds(store, ALL[["a"]])
+    convert(inputs, store, append=True)
+    assert holds(store, ALL)
 
 
 def fail_to_write(monkeypatch, inputs, store):

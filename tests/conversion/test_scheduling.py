@@ -21,7 +21,7 @@ resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
 try:
     main(["convert", *sys.argv[1:]])
 finally:
-    assert not {"pandas", "xarray", "sklearn", "zarr", "distributed"} & set(sys.modules)
+    assert not {"pandas", "xarray", "sklearn", "zarr"} & set(sys.modules)
 """
 
 

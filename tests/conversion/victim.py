@@ -6,6 +6,7 @@ A fork server imports and compiles once, so that each of the many processes cost
 import errno
 import multiprocessing
 import os
+import resource
 import signal
 import sys
 import tempfile
@@ -44,7 +45,9 @@ def _convert(arguments, options, step, fault, can_exchange):
             if fault == "full" and steps >= step:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    layout.MAX_CHUNK_FEATURES = 8
+    layout.MAX_CHUNK_FEATURES = 16
+    if fault == "size":  # the kernel fails each write past this size, as it does on a full disk
+        resource.setrlimit(resource.RLIMIT_FSIZE, (step, step))
     if not can_exchange:
         workspace._exchange = lambda first, second: False
     sys.addaudithook(interrupt)
@@ -58,7 +61,7 @@ def _convert(arguments, options, step, fault, can_exchange):
 def interrupted(arguments, options, step, fault, can_exchange=True):
     """The exit code of a conversion that meets a fault at its `step`-th change to the file system."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__])
+    context.set_forkserver_preload([__name__, "pytest"])  # each process imports the main module
     process = context.Process(target=_convert, args=(arguments, options, step, fault, can_exchange))
     process.start()
     process.join()

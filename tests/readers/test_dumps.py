@@ -128,6 +128,12 @@ def test_a_long_sequence_on_the_other_strand_of_a_compressed_assembly(tmp_path, 
     assert (found.samples, found.counts[unitig].tolist(), found.measured) == (["a.1", "b"], [2, 0], {unitig})
 
 
+@pytest.mark.parametrize("n_contigs", [1, 2, 5])
+def test_short_numbered_contigs_are_not_a_jellyfish_dump(tmp_path, n_contigs):
+    path = save(tmp_path / "s.fa", as_fasta(["GATTACA" * 7] * n_contigs))
+    assert lookup(path, ["ATTAC"]).counts["ATTAC"].tolist() == [7 * n_contigs]
+
+
 def test_what_an_assembly_cannot_give_is_refused(tmp_path):
     path = save(tmp_path / "s.fa", as_fasta(["ACGT" * 100]))
     with pytest.raises(GenoscaleError, match="Count k-mers first"):

@@ -63,6 +63,7 @@ def test_matrix_market_in_any_order(tmp_path, expected, order):
         matrix = sp.coo_array((matrix.data[mixed], (matrix.row[mixed], matrix.col[mixed])), matrix.shape)
     write_10x(tmp_path, expected, matrix.T if order == "transposed" else matrix)
     assert_reads(tmp_path, expected)
+    assert_reads(sorted(tmp_path.iterdir()), expected)
 
 
 def test_matrix_market_with_a_prefix_and_real_values(tmp_path, expected):

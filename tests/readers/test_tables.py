@@ -29,6 +29,7 @@ SAVED = {
     "title of several words": "Counts of the genes from run one\n\n" + CLEAN,
     "export details": "Exported,2024\nBy,me\n\n" + CLEAN,
     "comments": "# made by a program\n# version 2\n" + CLEAN,
+    "many comments": "# a setting\n" * 100 + CLEAN,
     "header as a comment": "#" + CLEAN,
     "Excel's sep line": "sep=,\n" + CLEAN,
     "header one cell short": CLEAN.replace("gene,", ""),
@@ -264,7 +265,8 @@ def test_featurecounts(tmp_path):
     rows = "".join(
         f"{name}\tc1;c1\t1;40\t30;60\t+;+\t52\t{a}\t{b}\t{c}\n" for name, a, b, c in EXPECTED.itertuples()
     )
-    header = '# Program:featureCounts; Command:"featureCounts" "-a"\nGeneid\tChr\tStart\tEnd\tStrand\tLength\ta\tb\tc\n'
+    header = '# Program:featureCounts; Command:"featureCounts" "-a"\n'
+    header += "Geneid\tChr\tStart\tEnd\tStrand\tLength\ta\tb\tc\n"
     assert_reads(save(tmp_path / "t", header + rows), EXPECTED)
 
 
@@ -294,6 +296,13 @@ def test_kmtricks_partitions(tmp_path):
     listing.rename(tmp_path / "run/kmtricks.fof")
     assert_reads(tmp_path / "run", expected)
     assert_refused(tmp_path / "run", "names 2 samples", sample_names=save(listing, "a\nb\n"))
+
+
+def test_kmtricks_partitions_of_one_sample_are_not_dumps(tmp_path):
+    save(tmp_path / "kmtricks.fof", "a : a.fa\n")
+    save(tmp_path / "matrices/matrix_0.txt", "AAAACCCCG 1\n")
+    save(tmp_path / "matrices/matrix_1.txt", "AAAACCCGG 2\n")
+    assert_reads(tmp_path, pd.DataFrame({"a": [1, 2]}, ["AAAACCCCG", "AAAACCCGG"]))
 
 
 @pytest.mark.parametrize(
