@@ -124,7 +124,8 @@ def _header_index(numbered: dict[int, list[str]], width: int) -> int:
         return alone or comment or numbers[later] - numbers[index] > later - index
 
     body = next((i for i, row in enumerate(rows) if len(row) >= width and not is_labels(row)), len(rows) - 1)
-    wide = [i for i in range(body) if len(rows[i]) >= width - 1]
+    titles = [i for i in range(body) if len(rows[i]) == 1 and numbers[i + 1] > numbers[i] + 1]
+    wide = [i for i in range(body) if len(rows[i]) >= width - 1 and i not in titles]
     for index in wide:
         rivals = [later for later in wide if later > index and is_labels(rows[later])]
         filled = [sum(map(bool, rows[i])) for i in [index, *rivals]]

@@ -169,6 +169,7 @@ def test_line_numbers_run_on_through_chunks_and_blank_lines(tmp_path, monkeypatc
         ("ENSG001\t523\nENSG002\t7\nENSG003\t0\n", "no header"),
         ("thrA\t523\nlacZ\t7\ngyrB\t0\n", "no header"),
         ("ACGTACGTAC\tNA\nCCGTACGTAC\t7\nGCGTACGTAC\t1\n", "no header"),
+        ("Counts\n\nthrA\t523\nlacZ\t7\n", "no header"),
         (CLEAN + "Total,6,36,6\n", "'Total'"),
         ("@read\nACGT\n+\nIIII\n", "reads"),
     ],
