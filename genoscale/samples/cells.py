@@ -33,12 +33,12 @@ def as_numbers(text: pd.Series) -> pd.Series:
     }
     commas = [value for value in plain.values() if re.fullmatch(f"{_DECIMAL_COMMA}|{_THOUSANDS}", value)]
     decimal_comma = any(not re.fullmatch(_THOUSANDS, value) for value in commas)
-    if commas and not decimal_comma and all(re.fullmatch(_DECIMAL_COMMA, value) for value in commas):
-        if not any("." in value for value in plain.values()):
-            raise GenoscaleError(
-                f"In the column {text.name!r}, the comma of {commas[0]!r} may mark decimals or thousands. "
-                "Write the numbers with a decimal point and without separators."
-            )
+    points = any("." in value for value in plain.values())
+    if commas and not decimal_comma and not points and all(value.count(",") == 1 for value in commas):
+        raise GenoscaleError(
+            f"In the column {text.name!r}, the comma of {commas[0]!r} may mark decimals or thousands. "
+            "Write the numbers with a decimal point and without separators."
+        )
     numbers = {}
     for value, digits in plain.items():
         if decimal_comma and re.fullmatch(_DECIMAL_COMMA, digits):

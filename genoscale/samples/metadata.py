@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from genoscale.samples import cells
 from genoscale.samples.table import Row, read_tables
 
 log = logging.getLogger("genoscale")
-Source = str | os.PathLike | pd.DataFrame
+Source: TypeAlias = str | os.PathLike | pd.DataFrame
 
 
 def join(source: Source, samples: Sequence[str], sample_column: str | None = None) -> pd.DataFrame:

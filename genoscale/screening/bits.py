@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic
 
 from genoscale.jit import aligned, inner_kernel, kernel
+
+intrinsic: Any = extending.intrinsic
 
 LANES = 16
 _TILE = 64

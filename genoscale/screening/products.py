@@ -22,7 +22,7 @@ class Vectors:
 
     @cached_property
     def used(self) -> np.ndarray:
-        return pack_bits(self.numbers.any(axis=0)[None])[0]
+        return pack_bits(np.atleast_2d(self.numbers.any(axis=0)))[0]
 
     @cached_property
     def tables(self) -> np.ndarray:

@@ -42,9 +42,7 @@ def to_matrix(data: xr.Dataset | xr.DataArray) -> Matrix:
     samples = [str(sample) for sample in counts["sample"].values]
     names = next((data[name].variable for name in ("feature_name", "feature") if _has(data, name)), None)
     # Dask renames an array whenever it is sliced or changed, so the names vouch for the contents.
-    keys = tuple(
-        getattr(array.data, "name", "") for array in (counts, names) if getattr(array, "chunks", None)
-    )
+    keys = tuple(str(one.data.name) for one in (counts, names) if one is not None and one.chunks)
     if (
         keys
         and keys[0].startswith("genoscale-")

@@ -132,7 +132,7 @@ class ArrayMatrix(Matrix):
             {},
         )
         self.dtype = np.dtype({"?": np.uint8, "e": np.float32}.get(counts.dtype.char, counts.dtype.name))
-        rows = Layout.plan(*counts.shape, self.dtype).chunk_features
+        rows = Layout.plan(self.n_features, len(samples), self.dtype).chunk_features
         if dask.is_dask_collection(counts):
             # Keep the edges of the source's chunks, so that each is read once.
             sizes = [min(rows, size - done) for size in counts.chunks[0] for done in range(0, size, rows)]

@@ -21,7 +21,7 @@ def describe_store(matrix: StoreMatrix) -> str:
         "Store": f"{store.location} (format {store.description['format_version']})",
         "Features": f"{layout.n_features:,}: {examples(store.names(0)[:3])}",
         "Samples": f"{layout.n_samples:,}: {examples(store.samples[:3])}",
-        "Counts": f"{layout.dtype}, in chunks of {layout.chunk_features:,} features by {layout.chunk_samples:,} samples",
+        "Counts": f"{layout.dtype}, in chunks of {layout.chunk_features:,} by {layout.chunk_samples:,}",
     }
     if os.path.isdir(store.location):
         sizes = [path.stat().st_size for path in Path(store.location).rglob("*") if path.is_file()]
@@ -61,4 +61,5 @@ def describe_target(cohort: Cohort, name: str, settings: Settings) -> str:
         table = values.groupby(groups).agg(["min", "median", "max", "count"])
     table = table.sort_values(table.columns[-1], ascending=False, kind="stable")
     more = f"\nand {len(table) - _ROWS_SHOWN:,} smaller groups" if len(table) > _ROWS_SHOWN else ""
-    return f"{target.name} ({target.family}), {rows.sum():,} labelled samples\n{table.head(_ROWS_SHOWN).to_string()}{more}"
+    title = f"{target.name} ({target.family}), {rows.sum():,} labelled samples"
+    return f"{title}\n{table.head(_ROWS_SHOWN).to_string()}{more}"

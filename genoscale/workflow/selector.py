@@ -32,6 +32,9 @@ class FisherSelector(SelectorMixin, BaseEstimator):
     array([ True, False, False])
     """
 
+    scores_: np.ndarray
+    _varies: np.ndarray
+
     def __init__(self, top: int = 2000, *, presence: bool = False) -> None:
         self.top = top
         self.presence = presence
@@ -61,7 +64,7 @@ class FisherSelector(SelectorMixin, BaseEstimator):
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
-        mask = np.zeros(len(self.scores_), bool)
+        mask = np.zeros(len(self.scores_), np.bool_)
         mask[np.lexsort((-self.scores_, ~self._varies))[: self.top]] = True
         return mask & self._varies
 

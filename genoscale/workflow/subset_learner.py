@@ -1,6 +1,8 @@
 """The best-subset model on a pool, and the test of whether features outside the pool would improve it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby, zip_longest
 from typing import Any
 
 import numpy as np
@@ -15,17 +17,23 @@ from genoscale.workflow.linear import Linear
 from genoscale.workflow.settings import Settings
 
 SIZES = tuple(range(31))
-RIDGES = (0.1, 1.0, 10.0, 100.0)
+RIDGES = (0.1, 1.0, 10.0, 100.0, 1000.0)
+# A weak ridge favours single causes, and a strong one averages of correlated features, so each has its own search.
+_STRONG_RIDGE = 10.0
 RIDGE_WITH_CRITERION = 0.1
 # A feature from outside the pool must gain more than the best of all the features would, by chance, this often.
-_FALSE_ALARMS = 0.1
+_FALSE_ALARMS = 0.01
 _COVARIATE_RANGE = 10.0
 
 
 @dataclass(frozen=True)
 class Subsets:
-    """A path, and the fit on it that its own samples support, with which the whole matrix is rescanned."""
+    """A path, made of a search for each band of ridges, and the fit on it that its own samples support.
 
+    The whole matrix is rescanned with the residuals of that reference fit.
+    """
+
+    bands: list[Path]
     path: Path
     n_samples: int
     reference: Fit
@@ -58,9 +66,14 @@ class SubsetLearner:
     def validates(self) -> bool:
         return self.select == "cv" and len(self.sizes) * len(self.ridges) > 1
 
-    def train(self, lesson: Lesson, pool: list[np.ndarray], start: Path | None = None) -> Trained:
+    def train(self, lesson: Lesson, pool: list[np.ndarray], starts: Sequence[Path] = ()) -> Trained:
         X, y, rows = _values(lesson, pool), lesson.y, lesson.rows
-        path = self._fit(lesson, X, self.sizes, self.ridges, lesson.covariates.shape[1], start)
+        ridges = [tuple(band) for _, band in groupby(self.ridges, lambda ridge: ridge >= _STRONG_RIDGE)]
+        bands = [
+            self._fit(lesson, X, self.sizes, band, lesson.covariates.shape[1], start)
+            for band, start in zip_longest(ridges, starts)
+        ]
+        path = replace(bands[0], ridges=self.ridges, fits=tuple(fits for band in bands for fits in band.fits))
         losses = {
             fold: held_out_losses(path, X, y, np.flatnonzero(lesson.folds == fold), lesson.weights)
             for fold in lesson.held_out
@@ -69,7 +82,7 @@ class SubsetLearner:
         residuals = FAMILIES[lesson.family].residuals(reference.linear(X)[rows], y[rows])
         if lesson.weights is not None:
             residuals *= lesson.weights[rows, None]
-        return Trained(losses, Subsets(path, len(rows), reference, residuals))
+        return Trained(losses, Subsets(bands, path, len(rows), reference, residuals))
 
     def improve(self, lesson: Lesson, pool: list[np.ndarray], trained: Trained, n_new: int) -> Trained | None:
         """Refit if one of the lesson's last `n_new` features adds clearly to the reference fit."""
@@ -80,7 +93,7 @@ class SubsetLearner:
         probe = self._fit(lesson, X, (0, 1), self.ridges[:1], X.shape[1] - n_new, None)
         if not best(self._evidence(probe, trained.detail.n_samples))[1]:
             return None
-        return self.train(lesson, pool, trained.detail.path)
+        return self.train(lesson, pool, trained.detail.bands)
 
     def criterion(self, trained: Trained) -> np.ndarray:
         return criterion_values(trained.detail.path, self.select, trained.detail.n_samples, self.n_features)

@@ -49,7 +49,7 @@ class Training:
         # Jobs wait for each other to share rescans, but only while that saves much of the time.
         patience, waiting = _PATIENCE * self.seconds["scan"], list(self.jobs)
         while waiting:
-            running, deadline = [], time.perf_counter() + patience
+            running, deadline = list[Job](), time.perf_counter() + patience
             while waiting and (not running or time.perf_counter() < deadline):
                 count = -(-4 * thread_count() // len(waiting[0].held_out))
                 self._train(waiting[:count])

@@ -178,7 +178,7 @@ def test_classes_can_be_kept_or_dropped_and_unlabelled_samples_are_predicted():
     site = ds.site.values.astype(object)
     site[:2], site[2:12] = "ear", np.nan
     ds = ds.assign_coords(where_from=("sample", site))
-    with pytest.raises(gs.GenoscaleError, match="'ear'.*--min-class-size"):
+    with pytest.raises(gs.GenoscaleError, match=r"'ear'.*--min-class-size"):
         gs.fit(ds, "where_from", **QUICK)
     result = gs.fit(ds, "where_from", min_class_size=5, **QUICK)
     unlabelled = result.predictions.query("set == 'unlabelled'")

@@ -1,0 +1,1 @@
+"""Benchmarks on seeded data, each peer run beside genoscale. Start them with `python -m benchmarks`."""
