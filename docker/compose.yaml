@@ -42,7 +42,7 @@ services:
     command: jupyter lab --ip 0.0.0.0 --port 8888 --no-browser
     environment:
       DASK_SCHEDULER_ADDRESS: tcp://scheduler:8786
-      DASK_DISTRIBUTED__DASHBOARD__LINK: http://127.0.0.1:8787/status
+      DASK_DISTRIBUTED__DASHBOARD__LINK: "http://127.0.0.1:{port}/status"
     ports:
       - 127.0.0.1:8888:8888
     depends_on:

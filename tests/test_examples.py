@@ -19,7 +19,7 @@ from genoscale.workflow.demo import run_demo
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
-SCRIPTS = {"custom_objective.py", "custom_scorer.py", "slurm.py", "sweep.py"}
+NEED_DATA = {"custom_scorer.py", "slurm.py", "sweep.py"}
 SBATCH = """#!/bin/sh
 cp "$1" job.sh
 sh job.sh >job.log 2>&1 </dev/null &
@@ -48,12 +48,9 @@ def run(script, *arguments, **options):
     return done.stdout
 
 
-def test_every_script_has_a_test_here():
-    assert {path.name for path in EXAMPLES.glob("*.py")} == SCRIPTS
-
-
-def test_custom_objective(tmp_path):
-    assert run("custom_objective.py", cwd=tmp_path)
+@pytest.mark.parametrize("script", sorted({path.name for path in EXAMPLES.glob("*.py")} - NEED_DATA))
+def test_scripts_that_make_their_own_data_run(script, tmp_path):
+    assert run(script, cwd=tmp_path)
 
 
 def test_custom_scorer_finds_the_causes_as_a_script_and_as_a_method(demo):

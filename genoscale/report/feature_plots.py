@@ -114,7 +114,7 @@ def heatmap(result: "Result") -> c.Plot:
     values /= np.maximum(values.max(axis=1, keepdims=True), np.finfo(float).tiny)
     observed = result.predictions["observed"][training]
     keys = pd.Index(model.classes).get_indexer(observed) if model.classes else observed.to_numpy(float)
-    order = np.lexsort([*(-(values[::-1] * 2).round()), keys])
+    order = np.lexsort([-values.sum(axis=0), *(-(values[::-1] * 2).round()), keys])
     names, left = _row_names(table)
     size, width = _class_size(result), c.FULL - left - 0.15
     places, labels, narrowest = _landmarks(keys[order], model.classes, width, size)
