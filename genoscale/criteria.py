@@ -1,8 +1,8 @@
 """Information criteria. Smaller is better.
 
 Each takes the objective's value L, the number of candidate parameters p, the number k of them in use and the
-number of samples n. Any function of those four may stand in for one. L is a negative log-likelihood, except in
-`LinearSIC`, where it is a sum or mean of squared errors.
+number of samples n. Any function of those four may stand in for one. L is a negative log-likelihood, except
+in `LinearSIC`, where it is a sum or mean of squared errors.
 """
 
 import math

@@ -13,7 +13,7 @@ from genoscale.errors import GenoscaleError
 
 @dataclass(frozen=True)
 class Constraints:
-    """`params - offset` is sparse, `lower <= params <= upper`, and `coef @ params == total` if there is a `coef`."""
+    """`params - offset` is sparse, `lower <= params <= upper` and, given `coef`, `coef @ params == total`."""
 
     offset: np.ndarray
     lower: np.ndarray
@@ -23,13 +23,14 @@ class Constraints:
 
     @classmethod
     def of(cls, layers: Any, dimensionality: int) -> "Constraints":
-        found = cls(*(np.full(dimensionality, value) for value in (0.0, -np.inf, np.inf)))
+        unbounded = np.full(dimensionality, np.inf)
+        found = cls(np.zeros(dimensionality), -unbounded, unbounded)
         for layer in layers if isinstance(layers, list | tuple) else [layers]:
             if not isinstance(layer, Identity):
                 raise GenoscaleError(f"{layer!r} is not a layer from genoscale.layers.")
             if layer.dimensionality != dimensionality:
                 raise GenoscaleError(
-                    f"{type(layer).__name__} has dimensionality {layer.dimensionality}, the solver {dimensionality}."
+                    f"{type(layer).__name__} has dimensionality {layer.dimensionality}, not {dimensionality}."
                 )
             found = layer.constrain(found)
         if ((found.offset < found.lower) | (found.offset > found.upper)).any():

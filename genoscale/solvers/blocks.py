@@ -1,4 +1,4 @@
-"""Moves of blocks of parameters on a quadratic model. Groups of features and custom objectives both use them."""
+"""Moves of blocks of parameters on a quadratic model, for groups of features and for custom objectives."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from genoscale.solvers.moves import Move, Moves
 class Quadratic:
     """A model of a loss around its minimum on a support. Each array has the outputs as its first axis.
 
-    `descent` is the candidates' negative gradient and `cross` the Hessian between support and candidates. `own`
-    maps positions among the candidates, blocks by members, to the Hessian within each block.
+    `descent` is the candidates' negative gradient and `cross` the Hessian between support and candidates.
+    `own` maps positions among the candidates, blocks by members, to the Hessian within each block.
     """
 
     support: np.ndarray
@@ -49,7 +49,7 @@ class BlockMoves(Moves):
                 ).T / 2
 
     def _entered(self, members: np.ndarray) -> tuple[np.ndarray, ...]:
-        """For each block on its own: its gain and the new coefficients. The inverse Hessian grows by L S L'."""
+        """For each block alone: its gain and the new coefficients. The inverse Hessian grows by L S L'."""
         model, width = self._model, members.shape[1]
         cross, own = model.cross[:, :, members].swapaxes(1, 2), model.own(members)
         regression = model.inverse[:, None] @ cross

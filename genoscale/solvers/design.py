@@ -16,7 +16,9 @@ class Design:
 
     def __init__(self, X: Any, rows: np.ndarray, weights: np.ndarray) -> None:
         self.n_samples, self.n_features = len(rows), X.shape[1]
-        self._X, self._rows, self._weights = X, rows, weights
+        self.features = np.arange(self.n_features)
+        self._shares = (weights / self.n_samples).astype(np.float32)
+        self._X, self._rows = X, rows
         self.columns = np.empty((self.n_features + 1, self.n_samples), np.float32)
         self.centre, self.scale = np.zeros(self.n_features + 1), np.ones(self.n_features + 1)
         width = max(1, self.n_features) if isinstance(X, np.ndarray) else _SPARSE_BLOCK
@@ -36,20 +38,18 @@ class Design:
     def exact_rows(self, support: np.ndarray) -> np.ndarray:
         """Where these features are in `exact.values`, once they have been read."""
         for feature in self.exact.lacking(support):
-            column = dense(self._X[:, feature : feature + 1])[:, 0].take(self._rows)
+            column = dense(self._X[:, feature : feature + 1])[:, 0][self._rows]
             self.exact.put(feature, (column - self.centre[feature]) / self.scale[feature])
         return self.exact.places[support]
 
     def scan(
         self, vectors: np.ndarray, features: np.ndarray, correlate: np.ndarray | None = None
     ) -> np.ndarray:
-        """Products of vectors with features. The same pass shelves the correlations of those in `correlate`."""
+        """Products of vectors with features. The same pass shelves the correlations of `correlate`."""
         new = [] if correlate is None else self.correlations.lacking(correlate)
         count = len(vectors)
         if new:
-            vectors = np.concatenate(
-                [vectors, self.columns[new] * (self._weights / self.n_samples)], dtype="f4"
-            )
+            vectors = np.concatenate([vectors, self.columns.take(new, axis=0) * self._shares])
         out = np.empty((len(vectors), len(features)))
         products(self.columns, features, vectors, out, False)
         for feature, row in zip(new, out[count:], strict=True):

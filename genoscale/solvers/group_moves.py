@@ -17,7 +17,7 @@ def working_groups(problem: Problem, state: State, allowed: np.ndarray) -> np.nd
     assert groups is not None
     open_ = problem.free[:n_features] & ~np.isin(groups, groups[state.support[len(problem.fixed) :]])
     eligible = open_ & allowed[:n_features]
-    squares = (problem.design.scan(state.slopes[0], np.arange(n_features)) ** 2).sum(axis=0)
+    squares = (problem.design.scan(state.slopes[0], problem.design.features) ** 2).sum(axis=0)
     steepest = np.argsort(-np.bincount(groups, squares * eligible), kind="stable")[:_STRONGEST]
     promising = groups[working_set(problem, state, np.append(eligible, False))]
     return np.flatnonzero(open_ & np.isin(groups, np.append(steepest, promising)))

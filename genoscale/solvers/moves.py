@@ -13,6 +13,8 @@ from genoscale.solvers.problem import Problem, State
 Move = tuple[np.ndarray, np.ndarray]
 
 _STRONGEST, _NEIGHBOURS = 32, 2
+# A neighbour is worth a closer look if it seems to win back this share of what a feature explains.
+_RIVAL = 0.4
 # A feature that the support explains up to this share of its variance is lost in float32's rounding.
 COLLINEAR = 1e-5
 
@@ -24,12 +26,9 @@ def working_set(problem: Problem, state: State, allowed: np.ndarray) -> np.ndarr
     if design.n_features <= 3 * _STRONGEST:
         return allowed.nonzero()[0]
     support = state.support[1:]
-    gradient = design.scan(state.slopes[0], np.arange(design.n_features), support)
+    gradient = design.scan(state.slopes[0], design.features, support)
     shelf = design.correlations
-    strongest = _STRONGEST * (3 if problem.small else 1)
-    return _shortlist(
-        gradient, shelf.values, shelf.places[support], state.beta, state.slopes, allowed, strongest
-    )
+    return _shortlist(gradient, shelf.values, shelf.places[support], state.beta, state.slopes, allowed)
 
 
 def class_coupling(outputs: int) -> float:
@@ -40,8 +39,8 @@ def class_coupling(outputs: int) -> float:
 class Moves(ABC):
     """Every move between a support and a working set of candidates.
 
-    `gains[i, j]` is the expected fall in the objective when the i-th free member of the support leaves and the
-    j-th candidate enters. The last row and column stand for "none".
+    `gains[i, j]` is the expected fall in the objective when the i-th free member of the support leaves and
+    the j-th candidate enters. The last row and column stand for "none".
     """
 
     candidates: np.ndarray
@@ -104,7 +103,6 @@ def _shortlist(
     beta: np.ndarray,
     slopes: np.ndarray,
     allowed: np.ndarray,
-    strongest: int,
 ) -> np.ndarray:
     """Rank all features as if samples had equal curvature and each feature overlapped one of the support."""
     (outputs, p), n = gradient.shape, slopes.shape[2]
@@ -117,14 +115,16 @@ def _shortlist(
         for j in range(p):
             alone[j] += gradient[c, j] * gradient[c, j] / total
     for place in places:
+        row = correlations[place]
         for j in range(p):
-            scores[j] = max(scores[j], correlations[place, j] * correlations[place, j])
+            scores[j] = row[j] * row[j] if row[j] * row[j] > scores[j] else scores[j]
     for j in range(p):
         scores[j] = alone[j] / (1.01 - scores[j])
 
-    chosen, n_chosen = np.empty(strongest + _NEIGHBOURS * len(places), np.int64), 0
+    chosen, n_chosen = np.empty(_STRONGEST + _NEIGHBOURS * len(places), np.int64), 0
     tops = np.empty(len(chosen))
     for i in range(len(places) + 1):
+        bar = -1.0
         if i:
             row, cost = correlations[places[i - 1]], 0.0
             for c in range(outputs):
@@ -134,8 +134,11 @@ def _shortlist(
                     scores[j] = (scores[j] if c else 0.0) + b * gradient[c, j]
             for j in range(p):
                 scores[j] = alone[j] + row[j] * (2 * scores[j] + cost * row[j])
-        first, stop, bar = n_chosen, n_chosen + (_NEIGHBOURS if i else strongest), -np.inf
-        for j in range(p):
+            bar = _RIVAL * cost
+        first, stop, above = n_chosen, n_chosen + (_NEIGHBOURS if i else _STRONGEST), 0
+        for j in range(p):  # this count vectorises, and usually spares the loop below
+            above += (scores[j] > bar) & allowed[j]
+        for j in range(p if above else 0):
             if scores[j] > bar and allowed[j]:
                 n_chosen = min(n_chosen + 1, stop)
                 at = n_chosen - 1

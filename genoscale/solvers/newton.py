@@ -210,7 +210,7 @@ def minimise(
 ) -> tuple[float, float]:
     """Improve `beta` in place by damped Newton steps; return the penalised and the plain half deviance.
 
-    It gives up once `to_beat` is out of reach. `slopes` receives each sample's weighted residual and curvature.
+    It gives up once `to_beat` is out of reach. `slopes` receives the weighted residuals and curvatures.
     """
     (outputs, size), n = beta.shape, len(weights)
     mean, residual, losses = np.empty((outputs, n)), np.empty((outputs, n)), np.empty(n)
@@ -258,7 +258,7 @@ def minimise(
         # On a separating direction the true fall is twice the predicted one.
         if value - 2.5 * decrement > to_beat:
             return np.inf, np.inf
-        if decrement <= 1e-3 * tolerance * value:
+        if decrement <= 1e-3 * tolerance * value and family != GAUSSIAN:
             break
         length, halvings = 1.0, 0
     for c in range(outputs):

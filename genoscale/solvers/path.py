@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -116,33 +117,27 @@ def _fit_ridges(
     order = sorted(range(len(ridges)), key=ridges.__getitem__)
     middle = len(order) // 2
     lead = order[middle]
-    starts = [problem.from_fit(fit, ridges[lead]) for fit in start.fits[lead]] if start else []
-    found = Search(problem, ridges[lead]).path(sizes, starts, start.n_features if start else 0)
-    fits: list[list[Fit]] = [[] for _ in ridges]
+    # Supports that serve several ridges gain nothing from the last fraction of a percent at one of them.
+    search = Search(problem, ridges[lead], careful=len(ridges) == 1)
+    found = search.path(sizes, start.fits[lead], start.n_features) if start else search.path(sizes)
+    fits = [list(row) for row in start.fits] if start else [[] for _ in ridges]
     for s, state in enumerate(found):
-        unchanged = start is not None and state is starts[s]
-        if s and state is found[s - 1] and start is None:
-            for row in fits:
-                row.append(row[-1])
+        if state is None:
             continue
-        fits[lead].append(problem.to_fit(state))
-        for side in (order[middle + 1 :], order[:middle][::-1]):
-            neighbour = state
-            for r in side:
-                old = start.fits[r][s] if start else None
-                if old is not None and unchanged:
-                    fits[r].append(old)
-                else:
-                    neighbour = _at_ridge(problem, neighbour, ridges[r], old)
-                    fits[r].append(problem.to_fit(neighbour))
+        if not s or state is not found[s - 1]:
+            states = {lead: state}
+            # Each ridge starts from its neighbour nearer the middle.
+            for nearer, r in [*pairwise(order[middle:]), *pairwise(order[middle::-1])]:
+                states[r] = _at_ridge(problem, states[nearer], ridges[r])
+            new = {r: problem.to_fit(each) for r, each in states.items()}
+        for r, row in enumerate(fits):
+            if start is None:
+                row.append(new[r])
+            elif states[r].objective < problem.objective(row[s], ridges[r]):
+                row[s] = new[r]
     return [tuple(row) for row in fits]
 
 
-def _at_ridge(problem: Problem, state: State, ridge: float, old: Fit | None) -> State:
-    """A support refitted for another ridge, or the `old` fit where that is better."""
+def _at_ridge(problem: Problem, state: State, ridge: float) -> State:
     state = problem.refit(state.support, state.beta, ridge)
-    if problem.small:
-        state = Search(problem, ridge).settle(state, problem.free).state
-    if old is None:
-        return state
-    return min(problem.from_fit(old, ridge), state, key=lambda each: each.objective)
+    return Search(problem, ridge, careful=False).settle(state, problem.free).state if problem.small else state

@@ -10,8 +10,8 @@ from genoscale.solvers import newton
 from genoscale.solvers.design import Design, dense
 from genoscale.solvers.families import NEVER, Family, Poisson
 
-# Up to this many cells a wider search and tighter fits cost only milliseconds.
-_SMALL = 50_000
+# Within these, a wider search and tighter fits cost only milliseconds.
+_FEW_FEATURES, _FEW_SAMPLES = 32, 2000
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Problem:
         self._unit_weight = float(weights.mean())
         self.weights = weights / self._unit_weight
         self.design = design = Design(X, rows, self.weights)
-        self.small = design.n_samples * design.n_features <= _SMALL
+        self.small = design.n_features - len(forced) <= _FEW_FEATURES and design.n_samples <= _FEW_SAMPLES
         self.fixed = np.append(design.n_features, forced)
         self._set_target(observed)
         self._ridge_shape = np.ones(len(design.scale)) if standardize else design.scale**-2.0
@@ -79,7 +79,7 @@ class Problem:
         self._present = np.ones(observed.shape[1], bool)
         self._y_centre, self._y_scale, self._loss_offset = 0.0, 1.0, 0.0
         if self._code == newton.MULTINOMIAL:
-            self._present = observed.any(axis=0)
+            self._present = observed.sum(axis=0) > 0
         y = np.ascontiguousarray(observed.T[self._present])
         self.constant = bool((y == y[:, :1]).all())
         mean = y[:, 0] if self.constant else (y * self.weights).mean(axis=1)
@@ -137,9 +137,9 @@ class Problem:
     def to_fit(self, state: State) -> Fit:
         order = state.support.argsort()[:-1]
         support = state.support[order]
-        coef = state.beta.T[order] * (self._y_scale / self.design.scale[support])[:, None]
+        coef = (state.beta.take(order, axis=1) * (self._y_scale / self.design.scale[support])).T
         intercept = state.beta[:, 0] * self._y_scale + self._y_centre - self.design.centre[support] @ coef
-        if not self._present.all():
+        if len(self._y) < len(self._present):
             known = coef, intercept
             coef, intercept = np.zeros((len(support), len(self._present))), np.full(len(self._present), NEVER)
             coef[:, self._present], intercept[self._present] = known
@@ -151,6 +151,14 @@ class Problem:
             loss = state.loss + self._loss_offset
         n_free = len(state.support) - len(self.fixed)
         return Fit(support, coef, intercept, loss * self._unit_weight, self.size(state.support), n_free)
+
+    def objective(self, fit: Fit, ridge: float) -> float:
+        """What `from_fit(fit, ridge).objective` would be, without a pass over the samples."""
+        loss, n = fit.loss / self._unit_weight - self._loss_offset, self.design.n_samples
+        if self.quadratic:
+            loss = n / 2 * math.exp(2 * (loss / n - math.log(self._y_scale)))
+        beta = fit.coef.T * (self.design.scale[fit.support] / self._y_scale)
+        return loss + float((beta**2 @ self.penalty(ridge)[fit.support]).sum()) / 2
 
     def from_fit(self, fit: Fit, ridge: float) -> State:
         """The inverse of `to_fit`, brought to the minimum."""

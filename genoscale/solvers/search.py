@@ -7,10 +7,12 @@ import numpy as np
 
 from genoscale.solvers.group_moves import group_moves, working_groups
 from genoscale.solvers.moves import FeatureMoves, Move, Moves, working_set
-from genoscale.solvers.problem import Problem, State
+from genoscale.solvers.problem import Fit, Problem, State
 
 # Between the sizes asked for, this many features are added from one working set.
 _ADDITIONS_PER_PASS = 4
+# Up to this size among few features, refits are so cheap that most swaps can be tried.
+_TINY_SIZE, _TINY_TRIES = 5, 40
 
 
 class Ranked(NamedTuple):
@@ -21,38 +23,48 @@ class Ranked(NamedTuple):
 
 
 class Search:
-    """Moves are ranked by a quadratic model, and kept only if a refit lowers the true objective."""
+    """Moves are ranked by a quadratic model, and kept only if a refit lowers the true objective.
 
-    def __init__(self, problem: Problem, ridge: float) -> None:
+    A `careful` search also refits the moves that the model ranks as near misses, at up to twice the cost.
+    """
+
+    def __init__(self, problem: Problem, ridge: float, careful: bool) -> None:
         self.problem, self.ridge = problem, ridge
         grouped = problem.groups is not None
         self._moves = group_moves if grouped else FeatureMoves
         self._shortlist = working_groups if grouped else working_set
         # For a quadratic loss the ranking is exact, so only the first move can be the best.
-        self._tries = 1 if problem.quadratic else 8 if problem.small else 2
+        self._careful = careful and not problem.quadratic
+        self._tries = 1 if problem.quadratic else 3 if careful else 2
 
-    def path(self, sizes: Sequence[int], starts: Sequence[State] = (), n_known: int = 0) -> list[State]:
-        """The best state found for each size. `starts` were settled among the first `n_known` features."""
+    def path(self, sizes: Sequence[int], starts: Sequence[Fit] = (), n_known: int = 0) -> list[State | None]:
+        """The best state found for each size, or None where its fit in `starts` could not be bettered.
+
+        `starts` were settled among the first `n_known` features.
+        """
         problem = self.problem
         unseen = problem.free.copy()
         unseen[:n_known] = False
         found: list[Ranked] = []
+        kept: list[State | None] = []
         current, changed = Ranked(problem.empty(self.ridge)), False
         for index, size in enumerate(sizes):
-            start = starts[index] if starts else None
-            if start is None or changed or problem.size(start.support) < size:
+            start, old = starts[index] if starts else None, None
+            if start is None or changed or start.size < size:
                 current = self._grow(current, size)
-            if start is not None and not self._beats(current.state, start):
-                current = Ranked(start)
+            if start is not None:
+                bar = problem.objective(start, self.ridge) - self._margin(current.state)
+                if not current.state.objective < bar:
+                    current = Ranked(old := problem.from_fit(start, self.ridge))
             if current.moves is None and size:
-                allowed = unseen if current.state is start else problem.free
+                allowed = problem.free if old is None else unseen
                 current = self.settle(current.state, allowed, again=problem.small or size == sizes[-1])
-            changed = current.state is not start
-            if not changed:
+            if not (changed := current.state is not old):
                 current = Ranked(current.state)  # its moves were ranked among the new features only
             found.append(current)
+            kept.append(old)
         self._look_back(found)
-        return [each.state for each in found]
+        return [None if each.state is old else each.state for each, old in zip(found, kept, strict=True)]
 
     def settle(self, state: State, allowed: np.ndarray, again: bool = False) -> Ranked:
         """Swap until nothing helps. With `again`, every swap is followed by a new look at all features."""
@@ -63,9 +75,12 @@ class Search:
     def _swap(self, state: State, moves: Moves, again: bool = False) -> Ranked:
         problem = self.problem
         while not self._is_perfect(state):
-            # The model of a loss that is not quadratic misjudges swaps both ways.
-            least = -np.inf if problem.small and not problem.quadratic else self._margin(state)
-            better = self._first_better(moves.swaps(self._tries, least), state)
+            tries, least = self._tries, self._margin(state)
+            if self._careful and problem.small and problem.size(state.support) <= _TINY_SIZE:
+                tries, least = _TINY_TRIES, -np.inf
+            elif self._careful:
+                least -= moves.gains[-1].max() / 2
+            better = self._first_better(moves.swaps(tries, least), state)
             if better is None:
                 break
             moves = self._rank(better, problem.free) if again else self._rerank(state, moves, better)
@@ -101,7 +116,7 @@ class Search:
 
     def _add(self, state: State, moves: Moves) -> State | None:
         best = state
-        for support, beta in moves.additions(max(1, self._tries // 2)):
+        for support, beta in moves.additions(self._tries if self._careful else 1):
             trial = self.problem.refit(support, beta, self.ridge, best.objective)
             if best is state and not self._beats(trial, state):
                 # The predicted coefficients overshot; from the old ones Newton's method cannot lose.

@@ -23,9 +23,11 @@ def held_out_losses(path: Path, X: Any, y: Any, rows: Any, weights: Any = None) 
     columns, y = dense(X[:, used])[rows].T.astype(float, order="C"), np.asarray(y)[rows]
     weights = np.ones(len(y)) if weights is None else np.asarray(weights, float)[rows]
     losses = np.empty((len(path.ridges), len(path.sizes)))
+    places = np.zeros(X.shape[1], int)
+    places[used] = range(len(used))
     for r, fits in enumerate(path.fits):
         for s, fit in enumerate(fits):
-            linear = (fit.coef.T @ columns[used.searchsorted(fit.support)]).T + fit.intercept
+            linear = (fit.coef.T @ columns[places[fit.support]]).T + fit.intercept
             losses[r, s] = weights @ FAMILIES[path.family].sample_loss(linear, y)
     return losses
 
@@ -34,7 +36,7 @@ def criterion_values(path: Path, criterion: str | Criterion, n_samples: int, n_f
     """A criterion for every fit, ridges by sizes. `n_features` is the number before any screening.
 
     The Gaussian likelihood grows without bound as a fit nears interpolation, which no penalty offsets. So
-    Gaussian fits with more than `criterion_limit` features score infinity, unless no smaller size was asked for.
+    Gaussian fits with more than `criterion_limit` features score infinity, except at the first size.
     """
     function, gaussian = as_criterion(criterion), path.family == "gaussian"
     if function is LinearSIC and not gaussian:
@@ -81,9 +83,11 @@ def best_of_folds(losses: np.ndarray) -> tuple[int, int]:
     gains = smallest[:, None, None] - losses
     errors = _standard_error(gains)
     # Among many fits one is lucky, so each step along the path has a price; it fades as the folds agree.
-    price = np.minimum(_PRICE * abs(smallest.mean()), errors / 2) * np.arange(losses.shape[2])
-    unanimous = (gains > 0).all(axis=0) & (len(losses) > 3)
-    clear = gains.mean(axis=0) > price + np.where(unanimous, 0, _OVER_SMALLEST * errors)
+    steps = np.arange(losses.shape[2])
+    price = np.minimum(_PRICE * abs(smallest.mean()) * steps, errors * np.sqrt(steps))
+    clear = gains.mean(axis=0) > price + _OVER_SMALLEST * errors
+    # Winning in every fold and halving the loss is clear too, however uneven the folds are.
+    clear |= (gains > 0).all(axis=0) & (gains.mean(axis=0) > abs(smallest.mean()) / 2)
     clear[:, 0] = True
     r, s = best(np.where(clear, means, np.inf))
     for smaller in range(s):

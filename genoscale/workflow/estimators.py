@@ -1,6 +1,7 @@
 """Best-subset regression and classification as scikit-learn estimators."""
 
 import warnings
+from functools import partial
 from typing import Any, Self
 
 import dask
@@ -43,21 +44,22 @@ class _SparseModel(BaseEstimator):
         if isinstance(ridges, str) and ridges == "auto":
             plain = 0.0 if family in ("gaussian", "poisson") else _RIDGES[0]
             ridges = sorted({plain, *_RIDGES}) if validating and len(sizes) > 1 else plain
-        settings = {"ridges": ridges, "weights": weights, "forced": self._forced_positions()}
-        settings |= {"groups": self.groups, "standardize": self.standardize}
-        arguments = y, family, sizes
+        settings = {
+            "forced": self._forced_positions(),
+            "groups": self.groups,
+            "standardize": self.standardize,
+        }
+        fit_rows = partial(fit_path, X, y, family, sizes, ridges=ridges, weights=weights, **settings)
 
         self.scores_ = None
         if validating and len(sizes) * np.size(ridges) > 1:
-            shared = share(X, "X")
-            tasks = [dask.delayed(fit_path)(shared, *arguments, **settings)]
-            for train, test in self._folds(y, weights):
-                tasks.append(dask.delayed(_fold_losses)(shared, *arguments, test, rows=train, **settings))
-            self.path_, *losses = compute(tasks)
+            shared = share(fit_rows, "fit-path")
+            folds = [dask.delayed(_fold_losses)(shared, *fold) for fold in self._folds(y, weights)]
+            self.path_, *losses = compute([shared(), *folds])
             self.scores_ = np.sum(losses, axis=0) / weights.sum()
             r, s = best_of_folds(np.array(losses))
         else:
-            self.path_, (r, s) = fit_path(X, *arguments, **settings), (0, 0)
+            self.path_, (r, s) = fit_rows(), (0, 0)
             if criterion is not None:
                 self.scores_ = criterion_values(self.path_, criterion, max(1, round(n_samples)), X.shape[1])
                 r, s = best(self.scores_)
@@ -113,10 +115,9 @@ class _SparseModel(BaseEstimator):
         return tags
 
 
-def _fold_losses(
-    X: Any, y: np.ndarray, family: str, sizes: Any, test: np.ndarray, **settings: Any
-) -> np.ndarray:
-    return held_out_losses(fit_path(X, y, family, sizes, **settings), X, y, test, settings["weights"])
+def _fold_losses(fit_rows: partial[Path], train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    X, y = fit_rows.args[:2]
+    return held_out_losses(fit_rows(rows=train), X, y, test, fit_rows.keywords["weights"])
 
 
 class SparseRegressor(RegressorMixin, _SparseModel):
@@ -202,8 +203,9 @@ class SparseRegressor(RegressorMixin, _SparseModel):
 class SparseClassifier(ClassifierMixin, _SparseModel):
     """The best subset of features for a binomial or multinomial logistic regression.
 
-    It has the parameters and attributes of `SparseRegressor`, with `class_weight` (None, "balanced" or a dict) in
-    place of `family`. All classes share one subset. `coef_` has one row for two classes, else one for each.
+    It has the parameters and attributes of `SparseRegressor`, with `class_weight` (None, "balanced" or a
+    dict) in place of `family`. All classes share one subset. `coef_` has one row for two classes, else one
+    for each.
     """
 
     def __init__(

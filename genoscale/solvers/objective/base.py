@@ -98,8 +98,8 @@ class BaseSolver:
             Takes the objective's arguments. Without it JAX differentiates the objective if it can, and
             finite differences are used if it cannot.
         jit : bool
-            Insist on compiling with JAX, and compile `gradient` too. An objective that JAX differentiates is
-            compiled whenever it can be.
+            Insist on compiling with JAX, and compile `gradient` too. An objective that JAX differentiates
+            is compiled whenever it can be.
         """
         self._check_settings()
         check_data(data)
@@ -170,7 +170,7 @@ class BaseSolver:
             raise GenoscaleError("`cv_fold_id` needs `cv`, the number of folds.")
 
     def _groups_of(self, chosen: Any, labels: np.ndarray, name: str) -> frozenset[int]:
-        """Groups as the user numbers them, in sorted order of their labels, renumbered as in `labels`."""
+        """Groups as the user numbers them, in sorted order, renumbered as in `labels`."""
         firsts = np.unique(labels if self.group is None else self.group, return_index=True)[1]
         return frozenset(labels[firsts[check_positions(chosen, len(firsts), name)]].tolist())
 
@@ -237,6 +237,10 @@ class BaseSolver:
             return path, 0
         criterion, n, p = as_criterion(self.ic_method), self.sample_size, self.dimensionality
         limit = max(criterion_limit(n, p), len(path[0].support_set)) if criterion is LinearSIC else p
+        if self.sparsity is not None and len(path[-1].support_set) > limit:
+            warnings.warn(
+                f"{n} samples are too few for LinearSIC to judge sizes above {limit}.", stacklevel=3
+            )
         scores = [
             float(criterion(each.objective_value, p, k, n))
             if (k := len(each.support_set)) <= limit

@@ -9,7 +9,7 @@ Evaluate = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
 def positive_inverse(hessian: np.ndarray) -> np.ndarray:
-    """The inverse of a matrix like `hessian` that is positive definite, even at a saddle or with duplicates."""
+    """A positive definite stand-in for the inverse of `hessian`, even at a saddle or with duplicates."""
     diagonal = np.abs(hessian.diagonal())
     roots = np.sqrt(np.where(diagonal > 0, diagonal, 1))
     values, vectors = np.linalg.eigh((hessian + hessian.T) / 2 / np.outer(roots, roots))

@@ -1,4 +1,4 @@
-"""An objective as the search steps see it: in natural units, with its constraints, groups and known curvature."""
+"""An objective as the search steps see it: in natural units, with constraints, groups and curvature."""
 
 import math
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ _CACHED_CELLS = 2**25
 
 @dataclass
 class Point:
-    """The minimum over some groups. `x` is `(params - offset) / units`; `value` is infinite if there is none."""
+    """The minimum over some groups. `x` is `(params - offset) / units`; `value` may be infinite."""
 
     groups: frozenset[int]
     x: np.ndarray
@@ -54,7 +54,9 @@ class Landscape:
         self.columns: dict[int, np.ndarray] = {}
         self._latest: tuple[np.ndarray, np.ndarray] | None = None
         self.start = self._anchor = Point(frozenset(), (start - offset) / units, value)
-        self.gradient(self.start)
+        steepest = int(np.abs(self.gradient(self.start)).argmax())
+        # A piecewise linear loss, or a saddle, leaves a quadratic model nothing to go on.
+        self.curved = self.column(steepest)[steepest] > 1e-6
 
     def params(self, x: np.ndarray) -> np.ndarray:
         params = self._constraints.offset + x * self.units
@@ -72,7 +74,7 @@ class Landscape:
         return np.bincount(self.labels, vector**2)
 
     def worth(self, x: np.ndarray) -> np.ndarray:
-        """How much nearer to `x` each group can bring a feasible point. Without bounds, these are the norms."""
+        """How much nearer to `x` each group can bring a feasible point. Without bounds, its norm."""
         return self.norms(x) - self.norms(x - np.clip(x, self.lower, self.upper))
 
     def evaluate(self, x: np.ndarray, wanted: np.ndarray | None = None) -> tuple[float, np.ndarray]:
@@ -81,13 +83,13 @@ class Landscape:
         wanted = np.arange(len(x)) if wanted is None else wanted
         if self._oracle.both is None:
             value = self._oracle.value(params)
-            gradient = np.array([self._difference(params, value, j) for j in wanted])
+            gradient = np.array([self._difference(params, value, j) for j in wanted.tolist()])
         else:
             value, whole = self._oracle.both(params)
             self._latest = x, whole * self.units
             gradient = self._latest[1][wanted]
-        if value == -np.inf:
-            raise GenoscaleError("The objective reached minus infinity: it has no minimum.")
+        if value < -1e50 * self.magnitude:
+            raise GenoscaleError("The objective falls towards minus infinity: it has no minimum.")
         return (value if math.isfinite(value) and np.isfinite(gradient).all() else np.inf), gradient
 
     def _difference(self, params: np.ndarray, value: float, j: int) -> float:
@@ -149,7 +151,7 @@ class Landscape:
         return np.array([self.column(j)[rows] for j in members.tolist()]).reshape(len(members), width)
 
     def look_from(self, point: Point) -> None:
-        """Forget the known curvature, unless it predicts the gradient at `point`, as it does for a quadratic."""
+        """Forget the known curvature, unless it predicts the gradient at `point`, as a quadratic's does."""
         moved = np.flatnonzero(point.x != self._anchor.x)
         if not len(moved):
             return
@@ -163,7 +165,7 @@ class Landscape:
     def refit(
         self, groups: Iterable[int], x: np.ndarray, to_beat: float = np.inf, tolerance: float = 1e-9
     ) -> Point:
-        """Minimise over the fixed groups and these, from `x`. It may stop early if `to_beat` is out of reach."""
+        """Minimise over the fixed groups and these, from `x`. It stops early if `to_beat` is out of reach."""
         groups = self.fixed.union(groups)
         members = self.members(groups)
 
@@ -204,7 +206,7 @@ class Landscape:
         return point.value < rival.value - self.margin(rival)
 
     def strongest(self, scores: np.ndarray, size: int, keep: Iterable[int] = ()) -> frozenset[int]:
-        """The fixed and kept groups, filled up to `size` by score. Copies of a chosen group are passed over."""
+        """The fixed and kept groups, filled up to `size` by score. Copies of a chosen group are skipped."""
         chosen = set(self.fixed.union(keep))
         single = self.n_groups == len(self.labels)
         for group in np.argsort(-scores, kind="stable").tolist():

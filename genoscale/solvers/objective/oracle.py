@@ -16,7 +16,7 @@ from genoscale.errors import GenoscaleError
 Function = Callable[..., Any]
 
 _HASTY: dict[str, Any] = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
-# The calls, or the intermediate values, after which unoptimised code has cost about as much as compiling again.
+# The calls, or intermediate values, after which unoptimised code has cost about as much as compiling again.
 _HASTY_CALLS, _HASTY_VALUES = 2000, 30_000_000
 
 
@@ -98,7 +98,7 @@ def make_oracle(
     if jit:
         raise GenoscaleError("jit=True needs JAX: pip install 'genoscale[jax]'.")
     logging.getLogger("genoscale").info(
-        "The objective is not written in jax.numpy and has no `gradient`, so each gradient takes %d calls of it.",
+        "The objective is not written in jax.numpy and has no `gradient`, so each gradient takes %d calls.",
         2 * len(start),
     )
     return Oracle(lambda params: value_of(function, params), None)
@@ -137,7 +137,7 @@ def _differentiated(function: Function, start: np.ndarray, jit: bool) -> Oracle 
 
 
 class _Compiled:
-    """A function compiled by JAX: hastily at first, and with optimisations once enough calls have shown a need.
+    """A function compiled by JAX: hastily at first, and optimised once enough calls have shown a need.
 
     Most searches end after a hundred calls, which take less time than an optimised compilation.
     """

@@ -1,7 +1,7 @@
 """ScopeSolver's step: exchange groups on a quadratic model, and keep the result if the objective agrees.
 
-One gradient buys a whole column of the Hessian. So columns are fetched only for the support and a few promising
-groups, and many exchanges are then scored without calling the objective.
+One gradient buys a whole column of the Hessian. So columns are fetched only for the support and a few
+promising groups, and many exchanges are then scored without calling the objective.
 """
 
 import numpy as np
@@ -26,7 +26,7 @@ def scope(land: Landscape, point: Point, size: int, max_iter: int) -> Point:
             # Constraints and changing curvature make the model misjudge close calls.
             least = -np.inf if land.constrained or len(point.x) <= FEW else land.margin(point)
             better = _try(land, point, list(model.moves(point.x, model.support).swaps(_TRIES, least)))
-        if better is None and land.constrained:
+        if better is None and (land.constrained or not land.curved or len(point.groups) < size):
             better = _splice(land, point, size)
         if better is None:
             break

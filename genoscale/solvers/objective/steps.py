@@ -17,7 +17,7 @@ def exhaustive(land: Landscape, point: Point, size: int) -> Point:
     free, count = sorted(set(range(land.n_groups)) - land.fixed), size - len(land.fixed)
     if (subsets := math.comb(len(free), count)) > MOST_SUBSETS:
         raise GenoscaleError(
-            f"Size {size} has {subsets:,} subsets, and BaseSolver tries at most {MOST_SUBSETS:,}. Use ScopeSolver."
+            f"Size {size} has {subsets:,} subsets, over the limit of {MOST_SUBSETS:,}. Use ScopeSolver."
         )
     best = point
     for groups in combinations(free, count):
@@ -35,7 +35,7 @@ def greedy(
     threshold: float,
     backward: float = 0,
 ) -> Point:
-    """Add the best group while it gains over `threshold`; drop any that costs under `backward` times that gain."""
+    """Add the best group while it gains over `threshold`; drop any that costs under `backward` of that."""
     gains: dict[int, float] = {}
     best = point
     for _ in range(size + max_iter):
@@ -77,7 +77,9 @@ def hard_thresholding_pursuit(
 
     def proposals(point: Point) -> list[frozenset[int]]:
         lengths = [1.0, 2.0, 4.0, 0.5] if step_size is None else [step_size / land.units**2]
-        return [land.strongest(land.worth(point.x + length * land.downhill(point)), size) for length in lengths]
+        return [
+            land.strongest(land.worth(point.x + length * land.downhill(point)), size) for length in lengths
+        ]
 
     return _iterate(land, point, max_iter, proposals)
 

@@ -18,7 +18,7 @@ Step = Callable[[Landscape, Point, int], Point]
 
 @dataclass(frozen=True)
 class Solution:
-    """The result at one size. `score` is its criterion or mean held-out objective, if either was asked for."""
+    """The result at one size. `score` is its criterion or mean held-out objective, if asked for."""
 
     sparsity: int
     params: np.ndarray
@@ -42,7 +42,7 @@ class Task:
 
 
 def solve_path(task: Task, data: Any) -> list[Solution]:
-    """Each size starts from the one before. A size that the constraints rule out has an infinite objective."""
+    """Each size starts from the one before. One that the constraints rule out has an infinite objective."""
     limits = task.constraints
     start = limits.offset if task.init_params is None else task.init_params
     feasible = Region(limits.lower, limits.upper, limits.coef, limits.total).project(start)
@@ -50,7 +50,8 @@ def solve_path(task: Task, data: Any) -> list[Solution]:
         raise GenoscaleError("No parameters satisfy all the layers.")
     oracle = make_oracle(task.objective, task.gradient, data, feasible, task.jit)
     land = Landscape(oracle, limits, task.labels, task.fixed, feasible)
-    solutions, point = [], None
+    solutions = []
+    point: Point | None = None
     for size in task.sizes:
         previous = point
         if point is None or math.isinf(point.value):

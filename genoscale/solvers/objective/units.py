@@ -20,17 +20,24 @@ def find_units(oracle: Oracle, start: np.ndarray, value: float, inward: np.ndarr
 
 def _measure(oracle: Oracle, start: np.ndarray, value: float, j: int, sign: float) -> float:
     """From a second difference, whose step is adjusted until it is well above rounding but still local."""
-    wanted, step, moved = 1e-6 * (abs(value) or 1.0), 1e-3, start.copy()
-    for _ in range(8):
-        moved[j] = start[j] + sign * step
-        near = oracle.value(moved)
-        moved[j] = start[j] + 2 * sign * step
-        bend = abs(oracle.value(moved) - 2 * near + value)
-        if 1e-3 * wanted < bend < 1e2 * wanted:
-            return step / math.sqrt(bend)
-        step *= (
-            math.sqrt(wanted / min(max(bend, 1e-8 * wanted), 1e8 * wanted)) if math.isfinite(bend) else 1e-4
-        )
+
+    def bend(step: float) -> float:
+        move = np.zeros(len(start))
+        move[j] = sign * step
+        return abs(oracle.value(start + 2 * move) - 2 * oracle.value(start + move) + value)
+
+    # A loss with corners shows no steady curvature up close, so it is measured across many of them.
+    for share, local in ((1e-6, True), (3e-2, False)):
+        wanted, step = share * (abs(value) or 1.0), 1e-3
+        for _ in range(8):
+            found = bend(step)
+            if wanted / 4 < found < wanted * 4:
+                if not local or abs(bend(step / 2) * 4 / found - 1) < 0.05:
+                    return step / math.sqrt(found)
+                break
+            step *= (
+                math.sqrt(wanted / np.clip(found, 1e-6 * wanted, 1e8 * wanted)) if found < np.inf else 1e-4
+            )
     return 1.0
 
 

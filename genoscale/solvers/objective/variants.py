@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from genoscale.solvers.objective import steps
 from genoscale.solvers.objective.base import BaseSolver
 from genoscale.solvers.objective.landscape import Landscape, Point
@@ -13,9 +11,10 @@ from genoscale.solvers.objective.scope import scope
 class ScopeSolver(BaseSolver):
     """Exchange members of the support until no exchange helps. The one to try first.
 
+    >>> import numpy as np
     >>> target = np.array([0.1, 3.0, 0.0, -2.0])
     >>> solver = ScopeSolver(dimensionality=4, sparsity=2)
-    >>> solver.solve(lambda params: ((params - target) ** 2).sum(), gradient=lambda params: 2 * (params - target))
+    >>> solver.solve(lambda x: ((x - target) ** 2).sum(), gradient=lambda x: 2 * (x - target))
     array([ 0.,  3.,  0., -2.])
     """
 

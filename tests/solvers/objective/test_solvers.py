@@ -5,7 +5,7 @@ import pytest
 from distributed import Client, LocalCluster
 from scipy.optimize import lsq_linear, minimize
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, QuantileRegressor
 
 from genoscale import layers
 from genoscale.criteria import BIC, LinearSIC
@@ -188,6 +188,21 @@ def test_separable_data_give_finite_parameters(kind):
     assert solver.objective_value < 1e-3
 
 
+@pytest.mark.parametrize("p", [20, 300])
+def test_a_piecewise_linear_loss_has_no_curvature_but_is_still_solved(p):
+    X, y = regression(n=200, p=p)
+    expected = QuantileRegressor(alpha=0, fit_intercept=False).fit(X[:, TRUTH], y).predict(X[:, TRUTH])
+    solver = ScopeSolver(p, 3)
+    solver.solve(lambda x: np.abs(X @ x - y).sum(), gradient=lambda x: np.sign(X @ x - y) @ X)
+    assert solver.support_set.tolist() == TRUTH
+    assert solver.objective_value == pytest.approx(np.abs(y - expected).sum(), rel=1e-4)
+
+
+def test_an_objective_without_a_minimum_is_refused():
+    with pytest.raises(GenoscaleError, match="no minimum"):
+        ScopeSolver(5, 2).solve(np.sum, gradient=np.ones_like)
+
+
 def test_a_start_serves_objectives_that_are_undefined_at_zero():
     def objective(params):
         return params[0] - 2 * np.log(params[0]) + ((params[1:] - [0.1, 3, 0.2]) ** 2).sum()
@@ -266,6 +281,9 @@ def test_config_round_trip():
 def test_a_size_beyond_the_samples_is_capped():
     with pytest.warns(UserWarning, match="4 samples cannot support"):
         assert np.count_nonzero(solve(ScopeSolver(10, 8, 4), regression(n=4))) <= 4
+    with pytest.warns(UserWarning, match="too few for LinearSIC"):
+        params = solve(ScopeSolver(100, range(21), 20, ic_method=LinearSIC), regression(n=20, p=100))
+    assert np.count_nonzero(params) <= 4
 
 
 @pytest.mark.parametrize(
