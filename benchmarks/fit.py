@@ -52,7 +52,7 @@ def case_study(scale: int, folder: Path) -> None:
         print(f"  rescans: {stages['refinement']['rescans']}; seconds: {stages['seconds']}")
     sizes = [path.stat().st_size for path in whole.rglob("*") if path.is_file()]
     print(
-        f"- The store: {sum(sizes) / 1e9:.2f} GB, {sum(sizes) / ds.counts.size:.3f} of dense uint8, {len(sizes):,} files"
+        f"- Store: {sum(sizes) / 1e9:.2f} GB, {sum(sizes) / ds.counts.size:.3f} of dense uint8, {len(sizes):,} files"
     )
 
 

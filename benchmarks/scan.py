@@ -151,7 +151,7 @@ def inside_a_fit(scale: int) -> None:
             "A rescan for 16 training sets": (Best(Correlation.of(sets, residuals, "log", np.int32), 100), 3),
         }
         for name, (search, limit) in searches.items():
-            taken = seconds(lambda search=search: scan(cohort.matrix, [search], name), 2)
+            taken = seconds(lambda search=search: scan(cohort.matrix, [search], "Scanning"), 2)
             row(name, ds, taken, f"{taken / plain:.2f}x the plain scan (target {limit}x)")
     with dask.config.set(num_workers=1):
         fisher(

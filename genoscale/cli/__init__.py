@@ -1,5 +1,6 @@
 """The command line. Nothing here imports a numerical library until a command runs."""
 
+import io
 import logging
 import sys
 from typing import Annotated
@@ -45,6 +46,8 @@ class _Notes(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show must not end the run
+        sys.stdout.reconfigure(errors="backslashreplace")
     log, notes = logging.getLogger("genoscale"), _Notes()
     log.setLevel(logging.INFO)
     log.addHandler(notes)

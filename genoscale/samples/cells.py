@@ -1,27 +1,36 @@
 """What the text in a metadata cell means: a gap, a number or a label."""
 
 import re
+import unicodedata
+import warnings
 
 import pandas as pd
+from pandas.tseries.api import guess_datetime_format
 
-from genoscale.errors import GenoscaleError
+from genoscale.errors import GenoscaleError, examples
 
 _GAPS = {"", "na", "nan", "n/a", ".", "#n/a", "<na>", "null"}
 _GAPS_AMONG_NUMBERS = {"-", "\N{EN DASH}", "\N{EM DASH}", "?"}
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _DECIMAL_COMMA = r"[+-]?(?:\d+|\d{1,3}(?:\.\d{3})+),\d+(?:[eE][+-]?\d+)?"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"
+_THOUSANDS_WITH_POINTS = r"[+-]?[1-9]\d{0,2}(?:\.\d{3})+"
+
+
+def folded(text: str) -> str:
+    """What two spellings of one label have in common."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def as_text(column: pd.Series) -> pd.Series:
     """Stripped text, with None for gaps. Spellings that differ only in case become the commonest one."""
     spelled = {value: _spelling(value) for value in column.dropna().unique()}
     text = column.astype(object).map(spelled)
-    folded = text.map(str.casefold, na_action="ignore")
-    counts = text[~folded.isin(_GAPS)].value_counts()
+    keys = text.map(folded, na_action="ignore")
+    counts = text[~keys.isin(_GAPS)].value_counts()
     # Equally common spellings are sorted, so that the order of the rows does not matter.
     ranked = sorted(counts.index, key=lambda spelling: (-counts[spelling], spelling), reverse=True)
-    unified = folded.map({spelling.casefold(): spelling for spelling in ranked}).astype(object)
+    unified = keys.map({folded(spelling): spelling for spelling in ranked}).astype(object)
     return unified.where(unified.notna(), None)
 
 
@@ -29,14 +38,19 @@ def as_numbers(text: pd.Series) -> pd.Series:
     """The numbers in a column from `as_text`; NaN for gaps and for other text."""
     plain = {
         value: re.sub(r"(?<=\d)\s(?=\d{3})", "", value).replace("\N{MINUS SIGN}", "-")
-        for value in text.dropna()
+        for value in text.dropna().unique()
     }
     commas = [value for value in plain.values() if re.fullmatch(f"{_DECIMAL_COMMA}|{_THOUSANDS}", value)]
     decimal_comma = any(not re.fullmatch(_THOUSANDS, value) for value in commas)
-    points = any("." in value for value in plain.values())
-    if commas and not decimal_comma and not points and all(value.count(",") == 1 for value in commas):
+    if decimal_comma:
+        doubtful = [value for value in plain.values() if re.fullmatch(_THOUSANDS_WITH_POINTS, value)]
+    elif any("." in value or value.count(",") > 1 for value in plain.values()):
+        doubtful = []
+    else:
+        doubtful = commas
+    if doubtful:
         raise GenoscaleError(
-            f"In the column {text.name!r}, the comma of {commas[0]!r} may mark decimals or thousands. "
+            f"In the column {text.name!r}, the mark in {doubtful[0]!r} may be for decimals or thousands. "
             "Write the numbers with a decimal point and without separators."
         )
     numbers = {}
@@ -47,6 +61,28 @@ def as_numbers(text: pd.Series) -> pd.Series:
             digits = digits.replace(",", "")
         numbers[value] = float(digits) if re.fullmatch(_NUMBER, digits) else float("nan")
     return text.map(numbers).astype(float)
+
+
+def as_dates(column: pd.Series) -> pd.Series:
+    """Dates in any one style, provided that day and month can be told apart."""
+    if column.dtype.kind == "M":
+        return column
+    text, readings = as_text(column), []
+    with warnings.catch_warnings(action="ignore"):
+        styles = {
+            guess_datetime_format(value, first) for value in text.dropna()[:50] for first in (False, True)
+        }
+    for style in {"ISO8601", *styles} - {None}:
+        dates = pd.to_datetime(text, format=style, errors="coerce")
+        if dates.count() == text.count() and not re.match("%Y.?%d", style):
+            readings.append(dates)
+    if not readings or not all(dates.equals(readings[0]) for dates in readings):
+        problem = "could have the day or the month first" if readings else "are not all dates in one style"
+        raise GenoscaleError(
+            f"The values of {column.name!r}, such as {examples(text.dropna()[:2])}, {problem}. "
+            "Write them as 2015-12-31."
+        )
+    return readings[0]
 
 
 def not_numbers(text: pd.Series, numbers: pd.Series) -> pd.Series:

@@ -46,12 +46,12 @@ class Covariate:
         """Samples by terms; NaN for a gap. A level that training never saw counts as the commonest one."""
         text = cells.as_text(table[column_name(table, self.name)])
         if self.levels is None:
-            truths = text.map(str.casefold, na_action="ignore").map({"true": 1.0, "false": 0.0})
+            truths = text.map(cells.folded, na_action="ignore").map({"true": 1.0, "false": 0.0})
             return cells.as_numbers(text).fillna(truths).to_numpy(float)[:, None]
-        folded = text.map(str.casefold, na_action="ignore").to_numpy(object)
-        terms = (folded[:, None] == np.array([level.casefold() for level in self.levels[1:]], object)).astype(
-            float
-        )
+        folded = text.map(cells.folded, na_action="ignore").to_numpy(object)
+        terms = (
+            folded[:, None] == np.array([cells.folded(level) for level in self.levels[1:]], object)
+        ).astype(float)
         terms[text.isna().to_numpy()] = np.nan
         return terms
 

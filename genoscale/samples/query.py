@@ -46,6 +46,7 @@ def matching(table: pd.DataFrame, query: str) -> np.ndarray:
             node.id = alias(node.id)
     for node in ast.walk(tree):
         if isinstance(node, ast.Compare | ast.Call):
+            _read_dates(node, columns)
             _respell(node, columns)
     try:
         chosen = pd.DataFrame(columns, table.index).eval(ast.unparse(tree), engine="python", local_dict={})
@@ -56,6 +57,14 @@ def matching(table: pd.DataFrame, query: str) -> np.ndarray:
             f'The query {query!r} must be true or false for each sample, like "Year >= 2015".'
         )
     return chosen.astype("boolean").fillna(False).to_numpy(bool)
+
+
+def _read_dates(node: ast.AST, columns: dict[str, pd.Series]) -> None:
+    """Columns that are compared with a date are spelled like it, whatever style a spreadsheet gave them."""
+    parts = list(ast.walk(node))
+    if any(re.fullmatch(r"\d{4}-\d\d-\d\d", str(getattr(part, "value", ""))) for part in parts):
+        for name in {part.id for part in parts if isinstance(part, ast.Name)} & set(columns):
+            columns[name] = cells.as_dates(columns[name]).dt.strftime("%Y-%m-%d")
 
 
 def _respell(node: ast.Compare | ast.Call, columns: dict[str, pd.Series]) -> None:
@@ -83,8 +92,8 @@ def _respell(node: ast.Compare | ast.Call, columns: dict[str, pd.Series]) -> Non
             if isinstance(constant.value, str) and not np.isnan(number := cells.as_numbers(text).iloc[0]):
                 constant.value = float(number)
         elif column.dtype == object and not ordering and text.iloc[0] is not None:
-            spellings = {value.casefold(): value for value in column.dropna().unique()}
-            constant.value = spellings.get(text.iloc[0].casefold(), constant.value)
+            spellings = {cells.folded(value): value for value in column.dropna().unique()}
+            constant.value = spellings.get(cells.folded(text.iloc[0]), constant.value)
 
 
 def _mixed_hint(columns: dict[str, pd.Series]) -> str:

@@ -1,5 +1,6 @@
 """A metadata column as the trait to predict, and the family that models it."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -11,6 +12,7 @@ from genoscale.errors import GenoscaleError, examples
 from genoscale.samples import cells
 
 Family = Literal["binomial", "multinomial", "gaussian", "poisson"]
+log = logging.getLogger("genoscale")
 FEW_WHOLE_NUMBERS = 10
 _POSITIVE = ("+", "r", "resistant", "pos", "positive", "case", "yes", "true")
 _NEGATIVE = ("-", "s", "susceptible", "sensitive", "neg", "negative", "control", "healthy", "no", "false")
@@ -52,7 +54,7 @@ class Target:
         """The class that a user means by `label`."""
         given = cells.as_text(pd.Series([label], dtype=object)).iloc[0] or ""
         for known in self.classes:
-            if given.casefold() in (known.casefold(), known.removesuffix(".0")):
+            if cells.folded(given) in (cells.folded(known), known.removesuffix(".0")):
                 return known
         raise GenoscaleError(
             f"{self.name!r} has no class {label!r}. It has {examples(self.classes, 12) or 'numbers'}."
@@ -69,6 +71,13 @@ def read_target(column: pd.Series, family: str | None = None) -> Target:
     numeric = other.empty and numbers.notna().any()
     if family in ("gaussian", "poisson") or (family is None and numbers.notna().any()):
         _refuse_text_among_numbers(name, other, numbers, family)
+    respelled = {
+        str(given).strip(): label for given, label in zip(column, text, strict=True) if label is not None
+    }
+    if not numeric and (
+        changed := [f"{given} as {label}" for given, label in respelled.items() if given != label]
+    ):
+        log.info(f"In {name!r}, labels that differ only in case are one class: {examples(changed)}.")
     if numeric:  # 1 and 1.0 are one class
         spellings = text.groupby(numbers).agg(lambda same: same.mode().iloc[0])
         text, classes = numbers.map(spellings), list(spellings)

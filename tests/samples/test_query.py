@@ -45,3 +45,21 @@ def test_queries_choose_the_right_samples(query, rows):
 def test_bad_queries_are_explained(query, message):
     with pytest.raises(GenoscaleError, match=message):
         matching(TABLE, query)
+
+
+@pytest.mark.parametrize(
+    "style", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%Y-%m-%d %X"]
+)
+def test_dates_compare_as_dates_in_any_style(style):
+    dates = pd.to_datetime(["2015-03-01", "2014-11-20", None, "2016-01-05"])
+    table = pd.DataFrame({"day": dates.strftime(style)})
+    assert matching(table, "'2015-01-01' <= day < '2017-01-01'").tolist() == [True, False, False, True]
+    assert matching(table, "day == '2016-01-05'").tolist() == [False, False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"), [(["01/02/2015"], "day or the month"), (["42064"], "not all dates")]
+)
+def test_doubtful_dates_are_refused(cells, message):
+    with pytest.raises(GenoscaleError, match=message):
+        matching(pd.DataFrame({"day": cells}), "day > '2015-01-15'")

@@ -17,6 +17,7 @@ def read(values, family=None):
     [
         (["R", "r", "R ", "S"], "binomial", ("R", "S"), [0, 0, 0, 1]),
         (["R", "", "NA", "NaN", "N/A", ".", None, "S"], "binomial", ("R", "S"), [0, *[nan] * 6, 1]),
+        (["é", "e\u0301", "é", "a"], "binomial", ("a", "é"), [1, 1, 1, 0]),
         (["+", "-", "+"], "binomial", ("+", "-"), [0, 1, 0]),
         (["0", "1", "-", "1.0", "1"], "binomial", ("0", "1"), [0, 1, nan, 1, 1]),
         ([0.0, 1.0, nan], "binomial", ("0", "1"), [0, 1, nan]),
@@ -43,6 +44,7 @@ def test_cells_become_the_right_target(cells, family, classes, values):
         (["R", "S"], "gaussian", "text where numbers"),
         (["1", "2", "3"], None, "--family"),
         (["1,250", "2,500", "3"], None, "decimals or thousands"),
+        (["1.250", "2,5", "3"], None, "decimals or thousands"),
         (["NA", ""], None, "No sample in use has a value"),
         (["-1", "2", "5"], "poisson", "needs counts"),
     ],
