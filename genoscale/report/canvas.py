@@ -27,6 +27,7 @@ SIGNED = LinearSegmentedColormap.from_list("signed", [BLUE, "#f7f7f7", ORANGE])
 HALF, FULL, HEIGHT = 5.6, 11.8, 3.9
 TITLE_ROOM = 0.45
 FONT_SIZE = 9.5
+_REGULAR, BOLD = 400, 700
 _WIDE_FONTS = ("Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "Arial Unicode MS")
 
 
@@ -51,14 +52,18 @@ def _any_script() -> Iterator[None]:
 
 
 @cache
-def _families(mono: bool) -> list[str]:
-    installed = {font.name for font in fontManager.ttflist}
+def _families(mono: bool, weight: int = _REGULAR) -> list[str]:
+    """Matplotlib complains of a font that is absent, or lacks the weight, even if no letter needs it."""
+    installed = {font.name for font in fontManager.ttflist if font.weight == weight}
     return ["DejaVu Sans Mono" if mono else "DejaVu Sans", *(one for one in _WIDE_FONTS if one in installed)]
 
 
-def lettering(size: float = FONT_SIZE, colour: str = INK, mono: bool = False) -> dict[str, Any]:
+def lettering(
+    size: float = FONT_SIZE, colour: str = INK, mono: bool = False, weight: int = _REGULAR
+) -> dict[str, Any]:
     """Text options under which `$x$` stays text."""
-    return {"size": size, "color": colour, "family": _families(mono), "parse_math": False, "usetex": False}
+    font = {"size": size, "family": _families(mono, weight), "weight": weight}
+    return {**font, "color": colour, "parse_math": False, "usetex": False}
 
 
 def text_width(texts: Iterable[str], size: float = FONT_SIZE, mono: bool = False) -> float:
@@ -71,7 +76,7 @@ def text_width(texts: Iterable[str], size: float = FONT_SIZE, mono: bool = False
 
 def canvas(title: str, width: float = HALF, height: float = HEIGHT) -> Plot:
     figure = Plot((width, height), facecolor="white", layout="none")  # type: ignore[arg-type]
-    figure.text(0.04 / width, 1 - 0.08 / height, title, va="top", weight="bold", **lettering(11.5))
+    figure.text(0.04 / width, 1 - 0.08 / height, title, va="top", **lettering(11.5, weight=BOLD))
     return figure
 
 

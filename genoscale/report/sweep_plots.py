@@ -32,7 +32,7 @@ def targets(sweep: "Sweep") -> c.Plot:
         (dots,) = axes.plot(own, [row] * len(own), "|", c=c.MUTED, ms=15, mew=1)
         (dot,) = axes.plot(nested, row, "D", c=c.ORANGE, ms=7, mec="white")
         place = axes.get_yaxis_transform()
-        axes.text(1.01, row, number(nested), va="center", transform=place, weight="bold", **c.lettering())
+        axes.text(1.01, row, number(nested), va="center", transform=place, **c.lettering(weight=c.BOLD))
     c.name_rows(axes, names)
     interval = "95% interval" + (" of the first repeat" if sweep.cells["repeat"].any() else "")
     c.legend_above(axes, [(dot, "Nested score"), (band, interval), (dots, "One setting")])
