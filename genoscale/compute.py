@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask
+import dask.threaded
 from dask.callbacks import Callback
 from dask.delayed import Delayed
 from dask.system import CPU_COUNT
@@ -81,7 +82,9 @@ def compute(tasks: Sequence[Any], description: str | None = None) -> list[Any]:
             advance(1 / sum(len(state[stage]) for stage in ("ready", "waiting", "running", "finished")))
 
         callbacks = [*Callback.active, (None, None, None, finished, None)]
-        return list(dask.compute(*tasks, traverse=False, callbacks=callbacks))
+        # Naming the default spares Dask from importing `distributed` to look for a client.
+        scheduler = dask.config.get("scheduler", None) or dask.threaded.get
+        return list(dask.compute(*tasks, traverse=False, callbacks=callbacks, scheduler=scheduler))
 
 
 def keep(delayed: Any, description: str | None = None) -> tuple[Any, Any]:

@@ -30,7 +30,7 @@ def scheduling(workers: int | None, scheduler: str | None) -> Iterator[None]:
     if scheduler is None:
         import dask
 
-        with dask.config.set(scheduler="threads", num_workers=workers):
+        with dask.config.set(scheduler=None, num_workers=workers):
             yield
         return
     if workers is not None:

@@ -161,10 +161,19 @@ def _predictions(
     return table
 
 
+def _parameters(job: Job, variant: int) -> dict[str, Any]:
+    """A variant's parameters. Those of an estimator may be called what the path's own columns are."""
+    taken, parameters = (
+        ("size", "loss", "loss_se", "criterion", "chosen"),
+        plain(job.learner.variants[variant]),
+    )
+    return {f"model__{name}" if name in taken else name: value for name, value in parameters.items()}
+
+
 def _path(job: Job) -> pd.DataFrame:
     learner, losses = job.learner, job.losses(())
     grid = list(np.ndindex(len(learner.variants), len(learner.sizes)))
-    table = pd.DataFrame([{"size": learner.sizes[s], **plain(learner.variants[r])} for r, s in grid])
+    table = pd.DataFrame([{"size": learner.sizes[s], **_parameters(job, r)} for r, s in grid])
     means = losses / np.bincount(job.study.folds[job.study.training])[:, None, None]
     table["loss"] = losses.sum(axis=0).ravel() / len(job.study.training)
     table["loss_se"] = means.std(axis=0, ddof=1).ravel() / np.sqrt(len(losses))
@@ -203,7 +212,7 @@ def _run(cohort: Cohort, finished: Finished, model: Model, started: float) -> di
         "n_training": len(job.study.training),
         "n_folds": job.study.n_folds,
         "pool_size": len(job.pools[()]),
-        "chosen": {"size": job.learner.sizes[size], **plain(job.learner.variants[variant])},
+        "chosen": {"size": job.learner.sizes[size], **_parameters(job, variant)},
         "refinement": {
             "rescans": job.rescans,
             "added": len(job.pools[()]) - len(job.pool_scores),

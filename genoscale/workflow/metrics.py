@@ -9,6 +9,8 @@ import pandas as pd
 
 N_RESAMPLES = 500
 _CELLS_AT_ONCE = 2**21
+_GROUPS_AT_ONCE = 32
+_SIDES: Any = ("left", "right")
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,7 @@ def evaluate(
     scores["intervals"] = {key[1]: value for key, value in intervals.items() if key[0] is None}
     scores["baseline"] = _baseline(predicted, training_y)
     if by is not None:
-        rows_of = by.reset_index(drop=True).groupby(by.to_numpy()).indices
-        pooled = replace(predicted, folds=np.zeros(len(by), int))
-        scores["groups"] = {
-            str(name): {"n": len(rows), **_overall(pooled[rows])} for name, rows in rows_of.items()
-        }
+        scores["groups"] = _by_group(replace(predicted, folds=np.zeros(len(by), int)), by)
     return {"n": len(predicted.y), **scores}
 
 
@@ -70,7 +68,7 @@ def _class_scores(predicted: Predicted) -> dict[str, Any]:
         by_class[label].append(metrics.roc_auc_score(y[rows] == label, predicted.values[rows, label]))
     aucs = np.array([np.mean(folds) if folds else np.nan for folds in by_class])
     precision, recall, f1, n = metrics.precision_recall_fscore_support(
-        y, calls, labels=labels, zero_division=np.nan
+        y, calls, labels=labels, average=None, zero_division=np.nan
     )
     rest = metrics.multilabel_confusion_matrix(y, calls, labels=labels)[:, 0]
 
@@ -120,32 +118,42 @@ def _baseline(predicted: Predicted, training_y: np.ndarray) -> dict[str, Any]:
         answer: Any = predicted.classes[guess.argmax()]
     else:
         guess = np.array([answer := float(training_y.mean())])
-    return {
-        "prediction": answer,
-        **_overall(replace(predicted, values=np.tile(guess, (len(predicted.y), 1)))),
-    }
+    constant = replace(predicted, values=np.tile(guess, (len(predicted.y), 1)))
+    return {"prediction": answer, **_overall(constant, np.ones((1, len(predicted.y))))[0]}
 
 
-def _overall(predicted: Predicted) -> dict[str, float]:
-    scores = weighted_scores(predicted, np.ones((1, len(predicted.y))), each_class=False)
-    return {name: float(values[0]) for (_, name), values in scores.items()}
+def _overall(predicted: Predicted, members: np.ndarray) -> list[dict[str, float]]:
+    """The scores of the samples that each row of `members` marks."""
+    scores = weighted_scores(predicted, members.astype(float), each_class=False)
+    return [{name: float(values[i]) for (_, name), values in scores.items()} for i in range(len(members))]
+
+
+def _by_group(predicted: Predicted, by: pd.Series) -> dict[str, dict[str, float]]:
+    codes, names = pd.factorize(by, sort=True)
+    scores = {}
+    for first in range(0, len(names), _GROUPS_AT_ONCE):
+        batch = np.arange(first, min(first + _GROUPS_AT_ONCE, len(names)))
+        rows = np.flatnonzero(np.isin(codes, batch))
+        members = codes[rows] == batch[:, None]
+        for name, size, own in zip(
+            names[batch], members.sum(axis=1), _overall(predicted[rows], members), strict=True
+        ):
+            scores[str(name)] = {"n": int(size), **own}
+    return scores
 
 
 def _intervals(predicted: Predicted, groups: np.ndarray | None, seed: int) -> dict[Any, list[float]]:
     units = np.arange(len(predicted.y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    rng, n_units, batches = np.random.default_rng(seed), units.max() + 1, []
+    rng, n_units = np.random.default_rng(seed), units.max() + 1
     if n_units < 2:
         return {}
-    for batch in np.array_split(
-        np.arange(N_RESAMPLES), min(N_RESAMPLES, N_RESAMPLES * len(units) // _CELLS_AT_ONCE + 1)
-    ):
-        draws = np.array(
-            [np.bincount(rng.integers(n_units, size=n_units), minlength=n_units) for _ in batch], float
-        )
-        batches.append(
-            pd.DataFrame(dict(enumerate((scores := weighted_scores(predicted, draws[:, units])).values())))
-        )
-    bounds = pd.concat(batches).quantile([0.025, 0.975])
+    step, batches = max(1, _CELLS_AT_ONCE // len(units)), []
+    for done in range(0, N_RESAMPLES, step):
+        draws = rng.integers(n_units, size=(min(step, N_RESAMPLES - done), n_units))
+        repeats = np.array([np.bincount(draw, minlength=n_units) for draw in draws], float)
+        scores = weighted_scores(predicted, repeats[:, units])
+        batches.append(np.column_stack(list(scores.values())))
+    bounds = pd.DataFrame(np.vstack(batches)).quantile([0.025, 0.975])
     return {key: bounds[i].tolist() for i, key in enumerate(scores)}
 
 
@@ -159,7 +167,9 @@ def weighted_scores(
     y, total = predicted.y, weights.sum(axis=1)
     if not predicted.classes:
         errors, centred = y - predicted.values[:, 0], y - y[0]
-        spread = weights @ centred**2 - (weights @ centred) ** 2 / total
+        squares = weights @ centred**2
+        spread = squares - (weights @ centred) ** 2 / total
+        spread[spread < 1e-12 * squares] = 0  # what rounding leaves of a constant
         return {
             (None, "r2"): 1 - _ratio(weights @ errors**2, spread),
             (None, "mae"): weights @ np.abs(errors) / total,
@@ -207,9 +217,6 @@ def _weighted_aucs(predicted: Predicted, weights: np.ndarray) -> np.ndarray:
         own = weights[:, rows[positive]]
         aucs[label].append(_ratio((own * beaten).sum(axis=1), own.sum(axis=1) * below[:, -1]))
     return np.column_stack([_mean(np.column_stack(folds)) for folds in aucs])
-
-
-_SIDES: Any = ("left", "right")
 
 
 def _ratio(top: Any, bottom: Any) -> np.ndarray:

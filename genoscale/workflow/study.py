@@ -51,7 +51,7 @@ class Study:
         if nested and self.n_folds < 3:
             raise GenoscaleError(
                 f"Nested cross-validation needs 3 folds or groups or more, not {self.n_folds}. "
-                "Use more, or choose the size by a criterion, such as --select ebic."
+                "Use more or, in a single fit, choose the size by a criterion, such as --select ebic."
             )
         return [folds for count in range(2 + nested) for folds in combinations(range(self.n_folds), count)]
 

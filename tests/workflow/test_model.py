@@ -111,6 +111,14 @@ def test_scikit_learn_models_are_ranked_by_name_and_predict_after_saving(ds, tmp
     pd.testing.assert_frame_equal(gs.load_model(tmp_path).predict(ds), result.model.predict(ds))
 
 
+def test_a_grid_parameter_may_share_a_name_with_a_column_of_the_path(ds):
+    result = gs.fit(
+        ds, "y", model=LinearSVC(), grid={"loss": ["hinge", "squared_hinge"]}, sparsity=2, folds=3
+    )
+    assert result.path.model__loss.tolist() == ["hinge", "squared_hinge"]
+    assert (result.path.loss > 0).all()
+
+
 class Majority(ClassifierMixin, BaseEstimator):
     def fit(self, X, y):
         self.classes_, self.shares_ = np.unique(y), np.bincount(y) / len(y)
