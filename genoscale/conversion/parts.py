@@ -15,7 +15,7 @@ from genoscale.readers.blocks import BLOCK_BYTES, MAX_COUNT, Block, repeated_ent
 from genoscale.store.layout import common_dtype, smallest_dtype
 from genoscale.store.read import Store
 
-TILE_BYTES = 2**18
+TILE_BYTES = 2**19
 NAMES_AT_ONCE = 2**18
 _NAMES_IN_A_RUN = 2**13
 
@@ -127,7 +127,7 @@ class PartWriter:
         if dtype.kind == "f":
             self._floats.add(dtype)
         elif dtype != np.uint8 or self._range[1] < 128:
-            low, high = int(narrow.min()), int(narrow.max())
+            low, high = int(narrow.min()) if dtype.kind == "i" else 0, int(narrow.max())
             if max(-low, high) > MAX_COUNT:
                 if values.dtype.kind != "f":
                     raise GenoscaleError(

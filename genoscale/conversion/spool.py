@@ -1,6 +1,7 @@
 """The work files of a conversion: records one after another, then a description and a checksum."""
 
 import marshal
+import math
 import os
 import struct
 from collections.abc import Iterator
@@ -10,11 +11,13 @@ from typing import IO, Any
 
 import google_crc32c
 import numpy as np
-from numcodecs import Blosc
+from numcodecs import LZ4, Blosc
 
 _LENGTH = struct.Struct("<Q")
 _TRAILER = struct.Struct("<QI")
 _CODEC = Blosc("lz4", clevel=1, shuffle=Blosc.BITSHUFFLE, blocksize=2**15)
+_BITS = LZ4(acceleration=16)
+_STRETCH = 2048
 
 
 class Spool:
@@ -69,11 +72,32 @@ def is_whole(path: Path) -> bool:
 
 
 def pack(array: np.ndarray) -> tuple:
-    """An array as plain values, cheaply compressed. Floats would not shrink."""
+    """An array as plain values, cheaply compressed."""
     array = np.ascontiguousarray(array)
-    return array.dtype.str, array.shape, array.tobytes() if array.dtype.kind == "f" else _CODEC.encode(array)
+    dtype, shape = array.dtype.str, array.shape
+    if array.dtype.kind == "f":  # would not shrink
+        return dtype, shape, array.tobytes()
+    if array.dtype != np.uint8 or array.size < 8 * _STRETCH:
+        return dtype, shape, _CODEC.encode(array)
+    # Most stretches of k-mer counts hold only 0 and 1, and packing their bits is far faster than any codec.
+    stretches, tail = _stretches(array)
+    high = stretches.max(axis=1) > 1
+    rest = np.concatenate([stretches[high].ravel(), tail, np.zeros(8 - len(tail) % 8, np.uint8)])
+    return dtype, shape, _CODEC.encode(rest), _BITS.encode(np.packbits(array, axis=None)), high.tobytes()
 
 
 def unpack(packed: tuple) -> np.ndarray:
-    dtype, shape, payload = packed
-    return np.frombuffer(payload if dtype[1] == "f" else _CODEC.decode(payload), dtype).reshape(shape)
+    dtype, shape, payload, *bits = packed
+    values = np.frombuffer(payload if dtype[1] == "f" else _CODEC.decode(payload), dtype)
+    if not bits:
+        return values.reshape(shape)
+    array = np.unpackbits(np.frombuffer(_BITS.decode(bits[0]), np.uint8), count=math.prod(shape))
+    (stretches, tail), high = _stretches(array), np.frombuffer(bits[1], bool)
+    n = np.count_nonzero(high) * _STRETCH
+    stretches[high], tail[:] = values[:n].reshape(-1, _STRETCH), values[n : n + len(tail)]
+    return array.reshape(shape)
+
+
+def _stretches(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    flat, cut = array.reshape(-1), array.size - array.size % _STRETCH
+    return flat[:cut].reshape(-1, _STRETCH), flat[cut:]

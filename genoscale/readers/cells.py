@@ -98,6 +98,16 @@ def _number(data: np.ndarray, at: int, decimal: int) -> tuple[float, int]:
 
 
 @kernel
+def _one_digit_cells(data: np.ndarray, separator: int, out: np.ndarray) -> int:
+    """Read all the cells, or none if any has more than a digit. Without a branch, the loop is vectorised."""
+    pairs, worst, zero = data.view(np.uint16), np.uint16(0), np.uint16(_ZERO + (separator << 8))
+    for i in range(len(out)):
+        digit = np.uint16(pairs[i] ^ zero)
+        out[i], worst = digit, max(worst, digit)
+    return len(out) if worst <= 9 else 0
+
+
+@kernel
 def parse(
     data: np.ndarray, text: np.ndarray, start: int, size: int,
     separator: int, decimal: int, runs: np.ndarray, name_column: int,
@@ -119,6 +129,10 @@ def parse(
         at, column, filled, name_start, name_stop = start, 0, 0, 0, 0
         while True:
             run = runs[column]
+            last = at + 2 * run - 2
+            if narrow and column == 1 and run > 16 and last < size - 1 and data[last + 1] == NEWLINE:
+                done = _one_digit_cells(data[at:last], separator, values[row, filled : filled + run - 1])
+                at, column, filled, run = at + 2 * done, column + done, filled + done, run - done
             while narrow and run > 4:  # four one-digit cells at a time
                 word = text[at] ^ four_zeros
                 if (word | (word + _LANES * np.uint64(6))) & (_LANES * np.uint64(0xFFF0)):

@@ -38,7 +38,7 @@ def damaged(rng, content):
 
 
 def table(rng, path):
-    separator, width = rng.choice(",\t; "), rng.choice([1, 4, 5, 11])
+    separator, width = rng.choice(",\t; "), rng.choice([1, 4, 5, 11, 20])
     cells = rng.choice(
         [["0", "1"], ["0", "1", "25", "3.0"], ["7", "1e3", "-0.25", "0.12345678901234567", '"4"']]
     )

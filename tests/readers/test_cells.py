@@ -3,9 +3,11 @@
 from decimal import Decimal
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from genoscale import GenoscaleError
 from genoscale.readers import rows, text
 from tests.readers import plain
 from tests.readers.helpers import save, streamed
@@ -21,7 +23,13 @@ CELLS = st.one_of(
 )
 
 
-@given(st.data(), st.integers(1, 14), st.sampled_from(",\t; "), st.integers(4, 300), st.booleans())
+@given(
+    st.data(),
+    st.sampled_from([1, 2, 4, 5, 6, 9, 17, 18]),
+    st.sampled_from(",\t; "),
+    st.integers(4, 300),
+    st.booleans(),
+)
 def test_equal_to_a_plain_reading(tmp_path, monkeypatch, data, width, separator, chunk_bytes, small):
     monkeypatch.setattr(text, "CHUNK_BYTES", chunk_bytes)
     cells = st.sampled_from([*"00001119", "10", "255"]) if small else CELLS
@@ -32,6 +40,19 @@ def test_equal_to_a_plain_reading(tmp_path, monkeypatch, data, width, separator,
     names, values = plain.table_rows(body, separator, width)
     assert list(found.index) == names
     assert found.to_numpy().tolist() == values
+
+
+@pytest.mark.parametrize("width", [17, 64, 301])
+def test_long_rows_of_single_digits_with_one_other_cell(tmp_path, width):
+    counts = np.random.default_rng(0).integers(10, size=(2 * width, width))
+    counts[np.arange(width) * 2, np.arange(width)] = 23
+    lines = [",".join(map(str, ["g", *row])) for row in counts]
+    header = ",".join(["gene", *(f"s{i}" for i in range(width))])
+    assert (streamed(save(tmp_path / "t", "\n".join([header, *lines]))) == counts).all(axis=None)
+    for cell in (":", "/", " "):  # the neighbours of the digits, in a row of the usual length
+        damaged = lines[1][:10] + cell + lines[1][11:]
+        with pytest.raises(GenoscaleError, match="line 4, column 6"):
+            streamed(save(tmp_path / "t", "\n".join([header, lines[3], lines[5], damaged])))
 
 
 def column(tmp_path, cells):
