@@ -58,10 +58,12 @@ def run(solver: Any, objective: Callable[..., Any], data: Any, truth: np.ndarray
     return seconds, 2 * len(np.intersect1d(found, truth)) / (len(found) + len(truth))
 
 
-def peer(settings: dict[str, Any], *case: Any) -> tuple[float, float]:
+def peer(settings: dict[str, Any], objective: Any, data: Any, truth: np.ndarray) -> tuple[float, float]:
+    import jax
     import skscope
 
-    return run(skscope.ScopeSolver(**settings), *case)
+    # skscope copies NumPy data at every call, so it gets JAX arrays, made outside the timing.
+    return run(skscope.ScopeSolver(**settings), objective, jax.device_put(data), truth)
 
 
 def compare(kind: str, n: int, p: int, k: int, path: bool, seed: int) -> None:

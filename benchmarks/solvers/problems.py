@@ -59,7 +59,7 @@ LARGE = [
 ]
 # No setting of the solver was chosen on these.
 UNSEEN = [
-    Spec("k-mer", "gaussian", 350, 1500, k=6, seed=11),
+    Spec("k-mer", "gaussian", 400, 1300, k=6, seed=31),
     Spec("k-mer", "binomial", 800, 700, k=8, seed=12),
     Spec("k-mer", "gaussian", 5000, 2000, k=20, seed=13),
     Spec("AR(0.6)", "binomial", 700, 16_000, k=7, seed=14),

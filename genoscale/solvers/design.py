@@ -75,7 +75,7 @@ class _Shelf:
         self._held: set[int] = set()
 
     def lacking(self, features: np.ndarray) -> list[int]:
-        return [feature for feature in features.tolist() if feature not in self._held]
+        return [feature for feature in dict.fromkeys(features.tolist()) if feature not in self._held]
 
     def put(self, feature: int, row: Any) -> None:
         place = len(self._held)

@@ -12,7 +12,7 @@ from genoscale.solvers.problem import Problem, State
 # A move is a new support and the coefficients from which to refit it.
 Move = tuple[np.ndarray, np.ndarray]
 
-_STRONGEST, _NEIGHBOURS = 32, 2
+_STRONGEST, _NEIGHBOURS, _EXPECTED = 32, 2, 5
 # A neighbour is worth a closer look if it seems to win back this share of what a feature explains.
 _RIVAL = 0.4
 # A feature that the support explains up to this share of its variance is lost in float32's rounding.
@@ -26,9 +26,15 @@ def working_set(problem: Problem, state: State, allowed: np.ndarray) -> np.ndarr
     if design.n_features <= 3 * _STRONGEST:
         return allowed.nonzero()[0]
     support = state.support[1:]
-    gradient = design.scan(state.slopes[0], design.features, support)
+    gradient = problem.gradient(state)
     shelf = design.correlations
-    return _shortlist(gradient, shelf.values, shelf.places[support], state.beta, state.slopes, allowed)
+    # Where curvature really is equal, the ranking is nearly exact and a shorter list does as well.
+    strongest = _STRONGEST // 3 if problem.quadratic and problem.groups is None else _STRONGEST
+    chosen = _shortlist(
+        gradient, shelf.values, shelf.places[support], state.beta, state.slopes, allowed, strongest
+    )
+    problem.expected = chosen[:_EXPECTED]
+    return chosen
 
 
 def class_coupling(outputs: int) -> float:
@@ -103,6 +109,7 @@ def _shortlist(
     beta: np.ndarray,
     slopes: np.ndarray,
     allowed: np.ndarray,
+    strongest: int,
 ) -> np.ndarray:
     """Rank all features as if samples had equal curvature and each feature overlapped one of the support."""
     (outputs, p), n = gradient.shape, slopes.shape[2]
@@ -121,7 +128,7 @@ def _shortlist(
     for j in range(p):
         scores[j] = alone[j] / (1.01 - scores[j])
 
-    chosen, n_chosen = np.empty(_STRONGEST + _NEIGHBOURS * len(places), np.int64), 0
+    chosen, n_chosen = np.empty(strongest + _NEIGHBOURS * len(places), np.int64), 0
     tops = np.empty(len(chosen))
     for i in range(len(places) + 1):
         bar = -1.0
@@ -135,7 +142,7 @@ def _shortlist(
             for j in range(p):
                 scores[j] = alone[j] + row[j] * (2 * scores[j] + cost * row[j])
             bar = _RIVAL * cost
-        first, stop, above = n_chosen, n_chosen + (_NEIGHBOURS if i else _STRONGEST), 0
+        first, stop, above = n_chosen, n_chosen + (_NEIGHBOURS if i else strongest), 0
         for j in range(p):  # this count vectorises, and usually spares the loop below
             above += (scores[j] > bar) & allowed[j]
         for j in range(p if above else 0):

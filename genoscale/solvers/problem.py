@@ -12,6 +12,8 @@ from genoscale.solvers.families import NEVER, Family, Poisson
 
 # Within these, a wider search and tighter fits cost only milliseconds.
 _FEW_FEATURES, _FEW_SAMPLES = 32, 2000
+# A pass over fewer bytes than this is too quick to be worth avoiding.
+_CACHE_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class Problem:
         self._set_target(observed)
         self._ridge_shape = np.ones(len(design.scale)) if standardize else design.scale**-2.0
         self._ridge_shape[-1] = 0
+        self._at_zero: np.ndarray | None = None
+        self.expected = self.fixed[:0]  # the features likely to enter next
         self._penalties: dict[float, np.ndarray] = {}
 
         self.free = design.varies.copy()
@@ -129,6 +133,23 @@ class Problem:
             *data, penalty, beta, to_beat, 1e-13 if self.small else 1e-7, slopes
         )
         return State(support, beta, objective, loss, slopes)
+
+    def gradient(self, state: State) -> np.ndarray:
+        """The negative gradient for every feature. The support's correlations are shelved on the way."""
+        design, support = self.design, state.support[1:]
+        # A Gaussian gradient follows from the correlations, until the fit is so close that they cancel.
+        if not self.quadratic or design.columns.nbytes < _CACHE_BYTES or state.loss < 1e-6 * self.null_loss:
+            return design.scan(state.slopes[0], design.features, support)
+        shelf = design.correlations
+        if self._at_zero is None:
+            self._at_zero = design.scan((self._y * self.weights).astype("f4"), design.features, support)
+        elif shelf.lacking(support):
+            # A pass is bound by memory, so a few more rows cost little and often spare the next one.
+            design.scan(state.slopes[0, :0], design.features, np.append(support, self.expected))
+        fitted = (state.beta[:, 1:] * design.n_samples).astype(np.float32) @ shelf.values[
+            shelf.places[support]
+        ]
+        return self._at_zero - fitted
 
     def size(self, support: np.ndarray) -> int:
         free = support[len(self.fixed) :]

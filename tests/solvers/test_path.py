@@ -94,6 +94,15 @@ def test_a_decoy_that_forward_selection_takes_first_is_swapped_out(padding):
     assert [fit.support.tolist() for fit in path.fits[0]] == [[0], [1, 2]]
 
 
+def test_gaussian_gradients_from_correlations_find_what_full_passes_find(monkeypatch):
+    X, y = simulate("gaussian", p=500, correlation=1)
+    settings = {"forced": [9], "ridges": 2, "weights": np.linspace(1, 3, 300)}
+    expected = fit_path(X, y, "gaussian", range(12), **settings)
+    monkeypatch.setattr("genoscale.solvers.problem._CACHE_BYTES", 0)
+    found = fit_path(X, y, "gaussian", range(12), **settings)
+    assert [fit.loss for fit in found.fits[0]] == pytest.approx([fit.loss for fit in expected.fits[0]])
+
+
 def test_causes_are_told_from_their_near_copies():
     rng = np.random.default_rng(0)
     causes = rng.random((1500, 4)) < 0.3

@@ -73,10 +73,10 @@ def test_forced_features_by_name_groups_and_given_folds(data):
 
 @pytest.mark.parametrize("kind", [SparseRegressor, SparseClassifier])
 def test_noise_yields_the_empty_model_or_nearly(kind):
-    rngs = map(np.random.default_rng, range(10))
+    rngs = map(np.random.default_rng, range(20))
     sizes = [kind().fit(rng.normal(size=(150, 200)), rng.integers(2, size=150)).sparsity_ for rng in rngs]
-    assert sizes.count(0) >= 7
-    assert sum(size > 2 for size in sizes) <= 1
+    assert sizes.count(0) >= 15
+    assert np.mean(sizes) < 1
 
 
 def test_sizes_that_the_data_cannot_support_are_capped_with_a_warning(data):

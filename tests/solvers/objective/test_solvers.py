@@ -170,7 +170,7 @@ def test_lambdas_cross_validate_on_a_cluster():
     settings = {
         "host": "127.0.0.1",
         "processes": True,
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
         "worker_dashboard_address": "127.0.0.1:0",
     }
     with LocalCluster(n_workers=1, threads_per_worker=2, **settings) as cluster, Client(cluster) as client:
