@@ -34,12 +34,14 @@ def roc(result: "Result", on: str | None = None) -> c.Plot:
     axes.plot([0, 1], [0, 1], c=c.FAINT, lw=1, ls="--")
     entries, x = [], np.append(0, _FALSE_RATES)
     for name, label, text, colour in curves:
-        if not len(rates := true_rates(result.predictions, name, label)):
+        rates, pairs = true_rates(result.predictions, name, label)
+        if not pairs:
             continue
         rates = np.pad(rates, [(0, 0), (1, 0)])
         if len(classes) == 2 and len(rates) > 1:
             axes.plot(x, rates.T, c=colour, lw=0.7, alpha=0.3)
-        (line,) = axes.plot(x, rates.mean(axis=0), c=colour, lw=2 if text else 0.8, zorder=3 if text else 2)
+        mean = np.average(rates, axis=0, weights=pairs)
+        (line,) = axes.plot(x, mean, c=colour, lw=2 if text else 0.8, zorder=3 if text else 2)
         if text:
             entries.append((line, f"{text}, AUC {number(result.metrics[name]['classes'][label]['auc'])}"))
     if not entries:
@@ -60,8 +62,8 @@ def _class_curves(result: "Result", on: str) -> list[tuple[str, str, str, str]]:
     return others + [(on, label, shorten(label, 24), colour) for label, colour in colours.items()]
 
 
-def true_rates(predictions: pd.DataFrame, on: str, label: str) -> np.ndarray:
-    """True positive rates at evenly spaced false positive rates, with a row for each fold.
+def true_rates(predictions: pd.DataFrame, on: str, label: str) -> tuple[np.ndarray, list[int]]:
+    """True positive rates at evenly spaced false positive rates, with a row and a weight for each fold.
 
     Like the AUC, curves compare samples within a fold, unless no fold has both the class and others.
     """
@@ -76,7 +78,8 @@ def true_rates(predictions: pd.DataFrame, on: str, label: str) -> np.ndarray:
     mixed = [rows for fold in np.unique(folds) if np.ptp(truth[rows := folds == fold] * 1)]
     if not mixed and np.ptp(truth * 1):
         mixed = [np.ones(len(truth), bool)]
-    return np.array([np.interp(_FALSE_RATES, *roc_curve(truth[rows], scores[rows])[:2]) for rows in mixed])
+    rates = [np.interp(_FALSE_RATES, *roc_curve(truth[rows], scores[rows])[:2]) for rows in mixed]
+    return np.array(rates), [truth[rows].sum() * (~truth[rows]).sum() for rows in mixed]
 
 
 def confusion(result: "Result", on: str | None = None) -> c.Plot:

@@ -63,10 +63,12 @@ def _class_scores(predicted: Predicted) -> dict[str, Any]:
     from sklearn import metrics
 
     y, calls, labels = predicted.y, predicted.calls, list(range(len(predicted.classes)))
-    by_class: list[list[float]] = [[] for _ in labels]
+    won, pairs = np.zeros((2, len(labels)))
     for label, rows in predicted.contests():
-        by_class[label].append(metrics.roc_auc_score(y[rows] == label, predicted.values[rows, label]))
-    aucs = np.array([np.mean(folds) if folds else np.nan for folds in by_class])
+        truth = y[rows] == label
+        pairs[label] += (own := truth.sum() * (~truth).sum())
+        won[label] += own * metrics.roc_auc_score(truth, predicted.values[rows, label])
+    aucs = _ratio(won, pairs)
     precision, recall, f1, n = metrics.precision_recall_fscore_support(
         y, calls, labels=labels, average=None, zero_division=np.nan
     )
@@ -205,18 +207,16 @@ def weighted_scores(
 
 
 def _weighted_aucs(predicted: Predicted, weights: np.ndarray) -> np.ndarray:
-    aucs: list[list[np.ndarray]] = [[np.full(len(weights), np.nan)] for _ in predicted.classes]
+    won, pairs = np.zeros((2, len(weights), len(predicted.classes)))
     for label, rows in predicted.contests():
-        scores, positive = predicted.values[:, label], predicted.y[rows] == label
-        others = rows[~positive][np.argsort(scores[rows[~positive]])]
+        scores, truth = predicted.values[:, label], predicted.y[rows] == label
+        own, others = rows[truth], rows[~truth][np.argsort(scores[rows[~truth]])]
         below = np.pad(weights[:, others].cumsum(axis=1), [(0, 0), (1, 0)])
-        beaten = (
-            sum(below[:, np.searchsorted(scores[others], scores[rows[positive]], side)] for side in _SIDES)
-            / 2
-        )
-        own = weights[:, rows[positive]]
-        aucs[label].append(_ratio((own * beaten).sum(axis=1), own.sum(axis=1) * below[:, -1]))
-    return np.column_stack([_mean(np.column_stack(folds)) for folds in aucs])
+        for side in _SIDES:  # a tie counts half
+            beaten = below[:, np.searchsorted(scores[others], scores[own], side)]
+            won[:, label] += (weights[:, own] * beaten).sum(axis=1) / 2
+        pairs[:, label] += weights[:, own].sum(axis=1) * below[:, -1]
+    return _ratio(won, pairs)
 
 
 def _ratio(top: Any, bottom: Any) -> np.ndarray:

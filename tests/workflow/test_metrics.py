@@ -52,3 +52,12 @@ def test_intervals_match_theory_and_widen_for_groups_of_clones():
     for groups, expected in [(clones, width), (None, width / 3)]:
         low, high = evaluate(sample[clones], y, groups, None, 0)["intervals"]["accuracy"]
         assert high - low == pytest.approx(expected, rel=0.15)
+
+
+def test_auc_is_the_share_of_pairs_in_one_fold_that_are_in_the_right_order():
+    rng = np.random.default_rng(1)
+    y, p, folds = rng.integers(2, size=50), rng.integers(5, size=50) / 4, np.repeat([0, 1, 2], [40, 9, 1])
+    pairs = [(i, j) for i in np.flatnonzero(y) for j in np.flatnonzero(1 - y) if folds[i] == folds[j]]
+    expected = np.mean([(np.sign(p[i] - p[j]) + 1) / 2 for i, j in pairs])
+    scores = evaluate(Predicted(y, np.column_stack([1 - p, p]), ("S", "R"), folds), y, None, None, 0)
+    assert scores["auc"] == pytest.approx(expected)
