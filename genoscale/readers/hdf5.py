@@ -21,7 +21,8 @@ def opened(path: Path) -> Iterator[Any]:
     try:
         import h5py
 
-        with h5py.File(path, "r") as file:
+        # Each chunk is read once, so a cache would only copy it.
+        with h5py.File(path, "r", rdcc_nbytes=0) as file:
             yield file
     except ImportError:
         raise GenoscaleError(f"Reading {path} needs an extra: pip install 'genoscale[anndata]'.") from None
@@ -86,11 +87,12 @@ def _sparse(group: Any, n_features: int, n_samples: int) -> Iterator[Block]:
     n_major, n_minor = (n_features, n_samples) if by_feature else (n_samples, n_features)
     _check_shape(group["indptr"].shape, (n_major + 1,))
     pointers, start = group["indptr"][:].astype(np.int64), 0
+    data, indices = group["data"], group["indices"]
     while start < n_major:
         stop = max(start + 1, int(np.searchsorted(pointers, pointers[start] + SLAB_ENTRIES, "right")) - 1)
         entries = slice(pointers[start], pointers[stop])
         starts = (pointers[start : stop + 1] - pointers[start]).astype(np.int32)
-        slab = csr_array((group["data"][entries], group["indices"][entries], starts), (stop - start, n_minor))
+        slab = csr_array((data[entries], indices[entries], starts), (stop - start, n_minor))
         slab.check_format()  # SciPy trusts the indices, and would write out of bounds
         yield Block(counts=slab, row=start) if by_feature else Block(counts=slab.T, column=start)
         start = stop

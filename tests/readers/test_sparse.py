@@ -197,6 +197,16 @@ def test_a_bad_genolearn_array_is_named(tmp_path, expected, array):
     assert_refused(tmp_path, "011.npz", "50 counts")
 
 
+def test_genolearn_arrays_may_be_uncompressed_but_not_altered(tmp_path, expected):
+    write_genolearn(tmp_path, expected)
+    np.savez(tmp_path / "array/000.npz", expected["000"])
+    assert_reads(tmp_path, expected)
+    data = bytearray((path := tmp_path / "array/011.npz").read_bytes())
+    data[data.index(b"PK\1\2") + 16] ^= 1  # the recorded checksum
+    path.write_bytes(data)
+    assert_refused(tmp_path, "011.npz")
+
+
 @pytest.mark.parametrize("name", ["int-ids", "v1.2.0", "v3.0.0"])
 def test_public_10x_folders_equal_scipy(public_data, name):
     folder = public_data / "formats/10x" / name
