@@ -23,6 +23,8 @@ _STRONG_RIDGE = 10.0
 RIDGE_WITH_CRITERION = 0.1
 # A feature from outside the pool must gain more than the best of all the features would, by chance, this often.
 _FALSE_ALARMS = 0.01
+# To beat the empty model, a fit must make the held-out samples this much more likely, as a log.
+_LEAST_GAIN = np.log(20)
 _COVARIATE_RANGE = 10.0
 
 
@@ -101,7 +103,18 @@ class SubsetLearner:
     def choose(self, trained: Trained, losses: np.ndarray) -> Choice:
         if self.select != "cv":
             return best(self.criterion(trained))
-        return best_of_folds(losses) if self.validates else (0, 0)
+        if not self.validates:
+            return 0, 0
+        total = losses.sum(axis=0)
+        empty, least = total[:, 0].min(), max(total.min(), np.finfo(float).tiny)
+        gaussian = trained.detail.path.family == "gaussian"
+        gain = (
+            trained.detail.n_samples / 2 * (np.log(max(empty, least)) - np.log(least))
+            if gaussian
+            else empty - least
+        )
+        # Under a strong ridge, noise can win every fold, but only by a hair.
+        return best_of_folds(losses[..., :1] if self.sizes[0] == 0 and gain < _LEAST_GAIN else losses)
 
     def conclude(self, lesson: Lesson, pool: list[np.ndarray], trained: Trained, choice: Choice) -> Chosen:
         fit, n_terms = trained.detail.path.fits[choice[0]][choice[1]], lesson.covariates.shape[1]
