@@ -22,9 +22,9 @@ TUNED = [
     ("logistic", 2000, 10_000, 10, False, 0),
 ]
 UNSEEN = [
-    ("linear", 800, 2500, 15, False, 21),
-    ("logistic", 1200, 1500, 8, False, 22),
-    ("trend", 2000, 2000, 12, False, 23),
+    ("linear", 800, 2500, 15, False, 41),
+    ("logistic", 1200, 1500, 8, False, 42),
+    ("trend", 2000, 2000, 12, False, 43),
 ]
 
 

@@ -13,6 +13,8 @@ from genoscale.solvers.objective.oracle import Oracle
 from genoscale.solvers.objective.units import find_units
 
 _CACHED_CELLS = 2**25
+# Known curvature is kept until it mispredicts a change in the gradient by this share.
+_STALE = 0.4
 
 
 @dataclass
@@ -158,7 +160,7 @@ class Landscape:
         if all(j in self.columns for j in moved.tolist()):
             change = self.gradient(point) - self.gradient(self._anchor)
             predicted = (point.x - self._anchor.x)[moved] @ self.hessian(moved)
-            if np.linalg.norm(predicted - change) <= 0.1 * np.linalg.norm(change):
+            if np.linalg.norm(predicted - change) <= _STALE * np.linalg.norm(change):
                 return
         self._anchor, self.columns = point, {}
 

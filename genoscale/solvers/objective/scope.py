@@ -12,7 +12,7 @@ from genoscale.solvers.objective.descent import positive_inverse
 from genoscale.solvers.objective.landscape import Landscape, Point
 from genoscale.solvers.objective.units import FEW
 
-_STEEPEST, _TRIES = 3, 3
+_STEEPEST, _TRIES = 2, 3
 
 
 def scope(land: Landscape, point: Point, size: int, max_iter: int) -> Point:
