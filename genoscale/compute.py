@@ -3,6 +3,7 @@
 import sys
 import uuid
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import dask
@@ -10,7 +11,7 @@ import dask.threaded
 from dask.callbacks import Callback
 from dask.delayed import Delayed
 from dask.system import CPU_COUNT
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from genoscale import progress
 
@@ -76,7 +77,7 @@ def compute(tasks: Sequence[Any], description: str | None = None) -> list[Any]:
     if client := current_client():
         return _on_cluster(client, tasks, description)
     # BLAS threads under Dask threads are many times slower than one BLAS thread for each task.
-    with progress.bar(description, 1) as advance, threadpool_limits(1):
+    with progress.bar(description, 1) as advance, _native_pools(len(sys.modules)).limit(limits=1):
 
         def finished(key: Any, result: Any, graph: Any, state: Any, worker: Any) -> None:
             advance(1 / sum(len(state[stage]) for stage in ("ready", "waiting", "running", "finished")))
@@ -85,6 +86,12 @@ def compute(tasks: Sequence[Any], description: str | None = None) -> list[Any]:
         # Naming the default spares Dask from importing `distributed` to look for a client.
         scheduler = dask.config.get("scheduler", None) or dask.threaded.get
         return list(dask.compute(*tasks, traverse=False, callbacks=callbacks, scheduler=scheduler))
+
+
+@lru_cache(maxsize=1)
+def _native_pools(n_modules: int) -> ThreadpoolController:
+    """Finding the libraries takes milliseconds, and only an import can load another."""
+    return ThreadpoolController()
 
 
 def keep(delayed: Any, description: str | None = None) -> tuple[Any, Any]:
