@@ -1,6 +1,6 @@
 """Sparse fits of objectives that genoscale does not build in: a robust regression and a tracking portfolio.
 
-Needs JAX: pip install 'genoscale[jax]'
+Needs JAX: pip install ".[jax]"
 """
 
 import jax.numpy as jnp

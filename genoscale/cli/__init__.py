@@ -1,5 +1,6 @@
 """The command line. Nothing here imports a numerical library until a command runs."""
 
+import gc
 import io
 import logging
 import sys
@@ -59,3 +60,5 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit("Error: out of memory. Use fewer --workers, or a smaller --top.")
     finally:
         log.removeHandler(notes)
+        if arguments is None:  # the process is ending, and need not search Numba's objects for cycles
+            gc.freeze()

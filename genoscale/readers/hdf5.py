@@ -25,7 +25,7 @@ def opened(path: Path) -> Iterator[Any]:
         with h5py.File(path, "r", rdcc_nbytes=0) as file:
             yield file
     except ImportError:
-        raise GenoscaleError(f"Reading {path} needs an extra: pip install 'genoscale[anndata]'.") from None
+        raise GenoscaleError(f"Reading {path} needs anndata and h5py: pip install anndata h5py.") from None
     except GenoscaleError:
         raise
     except (OSError, KeyError, ValueError, IndexError, TypeError) as error:

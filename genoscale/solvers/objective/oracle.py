@@ -96,7 +96,7 @@ def make_oracle(
     if find_spec("jax") is not None and (traced := _differentiated(function, start, jit)) is not None:
         return traced
     if jit:
-        raise GenoscaleError("jit=True needs JAX: pip install 'genoscale[jax]'.")
+        raise GenoscaleError("jit=True needs JAX: pip install jax.")
     logging.getLogger("genoscale").info(
         "The objective is not written in jax.numpy and has no `gradient`, so each gradient takes %d calls.",
         2 * len(start),
