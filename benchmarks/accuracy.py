@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import log_softmax
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LassoCV, LogisticRegressionCV
 from sklearn.metrics import r2_score, roc_auc_score
@@ -67,7 +68,11 @@ def peer(name: str, ds, has_classes: bool) -> tuple[float, int]:
     used = np.count_nonzero((weights if weights.shape[0] == X.shape[1] else weights.T).any(axis=1))
     if not has_classes:
         return r2_score(y[test], model.predict(X[test])), used
-    p = model.predict_proba(X[test])
+    if name == "abess":  # its own probabilities overflow to NaN on separable data
+        linear = X[test] @ model.coef_ + model.intercept_
+        p = log_softmax(linear, axis=1) if linear.ndim == 2 else np.column_stack([-linear, linear])
+    else:
+        p = model.predict_proba(X[test])
     return np.mean([roc_auc_score(y[test] == label, p[:, label]) for label in range(y.max() + 1)]), used
 
 

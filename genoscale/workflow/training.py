@@ -52,6 +52,8 @@ class Training:
             running, deadline = list[Job](), time.perf_counter() + patience
             while waiting and (not running or time.perf_counter() < deadline):
                 count = -(-4 * thread_count() // len(waiting[0].held_out))
+                while count < len(waiting) and waiting[count].study is waiting[count - 1].study:
+                    count += 1
                 self._train(waiting[:count])
                 running, waiting = running + waiting[:count], waiting[count:]
             while running:
@@ -70,10 +72,7 @@ class Training:
         """Jobs that differ only after screening share a search: a smaller pool is the start of a larger one."""
         alike = defaultdict(list)
         for job in self.jobs:
-            settings = job.settings
-            alike[
-                id(job.study), len(job.held_out), job.transform, settings.method, settings.min_prevalence
-            ].append(job)
+            alike[*_scanned(job), len(job.held_out), id(job.settings.method)].append(job)
         with self._stage("scan"):
             searches = [
                 self._search(jobs[0], max(job.settings.top for job in jobs)) for jobs in alike.values()
@@ -111,21 +110,37 @@ class Training:
             for (job, key), trained in zip(work, compute(tasks, "Fitting"), strict=True):
                 job.trained[key] = trained
 
-    def _refine(self, jobs: list[Job]) -> None:
-        """Look through the whole matrix for features that explain what each training set's model leaves."""
-        searches = []
+    def _rescan(self, jobs: list[Job]) -> dict[tuple[Job, HeldOut], np.ndarray]:
+        """For each unsettled training set, the features that best explain what its model leaves.
+
+        Pools of several sizes often lead to the same model, whose residuals are then scanned once.
+        """
+        askers: dict[tuple, dict[tuple, list[tuple[Job, HeldOut]]]] = defaultdict(lambda: defaultdict(list))
         for job in jobs:
-            residuals = [job.trained[key].detail.residuals for key in job.unsettled]
-            scorer = Correlation.of(job.sets(job.unsettled), residuals, job.transform, np.int32)
+            for key in job.unsettled:
+                askers[_scanned(job)][key, job.trained[key].detail.residuals.tobytes()].append((job, key))
+        searches = []
+        for questions in askers.values():
+            firsts = [asking[0] for asking in questions.values()]
+            residuals, job = [own.trained[key].detail.residuals for own, key in firsts], firsts[0][0]
+            scorer = Correlation.of(job.sets([key for _, key in firsts]), residuals, job.transform, np.int32)
             searches.append(Best(scorer, CANDIDATES_PER_RESCAN, min_prevalence=job.settings.min_prevalence))
         with self._stage("rescan"):
             found = scan(self.matrix, searches, "Rescanning")
+        return {
+            asker: ranking.best_first().positions
+            for questions, rankings in zip(askers.values(), found, strict=True)
+            for asking, ranking in zip(questions.values(), rankings, strict=True)
+            for asker in asking
+        }
+
+    def _refine(self, jobs: list[Job]) -> None:
+        """Grow each pool by what a rescan finds, where that improves the fit."""
         work = []
-        for job, rankings in zip(jobs, found, strict=True):
-            for key, ranking in zip(job.unsettled, rankings, strict=True):
-                positions = ranking.best_first().positions
-                if len(new := positions[~np.isin(positions, job.pools[key])]):
-                    work.append((job, key, np.concatenate([job.pools[key], new]), len(new)))
+        for (job, key), positions in self._rescan(jobs).items():
+            if len(new := positions[~np.isin(positions, job.pools[key])]):
+                work.append((job, key, np.concatenate([job.pools[key], new]), len(new)))
+        for job in jobs:
             job.unsettled, job.rescans = [], job.rescans + 1
         if not work:
             return
@@ -175,3 +190,8 @@ class Training:
     def _counts(self, job: Job, positions: np.ndarray) -> np.ndarray:
         lesson = job.lesson((), self.pool, positions)
         return take(self.pool.pieces, lesson.pool_rows, lesson.pool_columns)
+
+
+def _scanned(job: Job) -> tuple:
+    """What jobs must have in common to share a search."""
+    return id(job.study), job.transform, job.settings.min_prevalence

@@ -36,6 +36,13 @@ def test_each_cell_equals_its_own_fit(ds):
     assert outcome.best.top.tolist() == [30, 30]
 
 
+def test_cells_that_share_rescans_equal_their_own_fits(ds):
+    outcome = gs.sweep(ds, "site", top=[1, 2, 30, 40], sparsity="0-3", folds=3)
+    alone = [gs.fit(ds, "site", top=top, sparsity="0-3", folds=3) for top in outcome.table.top]
+    assert outcome.table.log_loss.tolist() == [result.metrics["cv"]["log_loss"] for result in alone]
+    assert alone[0].run["refinement"]["added"] > 0
+
+
 def test_all_cells_share_one_scan_and_one_gather(ds, monkeypatch):
     reads, original = [], Store.fastest
     monkeypatch.setattr(Store, "fastest", lambda *args: reads.append(args[1]) or original(*args))
