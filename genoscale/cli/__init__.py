@@ -4,17 +4,32 @@ import gc
 import io
 import logging
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from genoscale import __version__
 from genoscale.cli import convert, demo, fit, info, predict, screen, sweep
 from genoscale.errors import GenoscaleError
 
+
+class _Command(TyperCommand):
+    """Refuses a second value for an option that takes one, where the parser would drop the first."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words = [word.partition("=")[0] for word in args]
+        for option in self.params:
+            single = not option.multiple and not getattr(option, "is_flag", True)
+            if single and sum(word in option.opts for word in words) > 1:
+                hint = " Join queries with `and` or `or`." if option.name in ("where", "test") else ""
+                raise GenoscaleError(f"{option.opts[0]} takes one value, but is given more than once.{hint}")
+        return super().parse_args(ctx, args)
+
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (demo.demo, convert.convert, info.info, screen.screen, fit.fit, predict.predict, sweep.sweep):
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -76,7 +76,11 @@ Ridge = Annotated[
 ]
 Covariates = Annotated[
     list[str] | None,
-    _option("Model", "A column that is always in the model. Repeat for each.", metavar="COLUMN"),
+    _option(
+        "Model",
+        "A column that is always in the model; C(NAME) for numbered categories. Repeat for each.",
+        metavar="COLUMN",
+    ),
 ]
 Balanced = Annotated[bool, _option("Model", "Weight the classes equally.", "--balanced")]
 Grid = Annotated[
@@ -96,7 +100,9 @@ def keywords(parameters: dict[str, Any], *others: str) -> dict[str, Any]:
         if value is not None and name not in (*_NOT_SETTINGS, *others)
     }
     if "grid" in given:
-        given["grid"] = dict(map(_grid_entry, given["grid"]))
+        entries, given["grid"] = given["grid"], {}
+        for name, values in map(_grid_entry, entries):
+            given["grid"].setdefault(name, []).extend(values)
     return given
 
 

@@ -27,7 +27,7 @@ def predict(
     sample_column: o.SampleColumn = None,
     trust: Annotated[
         list[str] | None,
-        typer.Option(metavar="TYPE", help="Allow a type from outside scikit-learn in the model."),
+        typer.Option(metavar="TYPE", help="Allow a type that is not known to be safe in a saved estimator."),
     ] = None,
     format: reading.Format = None,
     samples_as_rows: reading.SamplesAsRows = False,

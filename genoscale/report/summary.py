@@ -38,8 +38,11 @@ def remarks(result: "Result") -> list[str]:
     """What a reader must know about the model before trusting it."""
     run, lines = result.run, []
     sizes, refinement = result.path["size"], run["refinement"]
-    if not result.model.features:
-        lines.append("The model is empty: no feature predicts this target better than chance.")
+    if not run["pool_size"]:
+        lines.append("The model is empty: every feature is constant, or rarer than --min-prevalence.")
+    elif not result.model.features and sizes.max():
+        rival = "the covariates alone" if result.model.covariates else "chance"
+        lines.append(f"The model is empty: no feature predicts this target clearly better than {rival}.")
     elif sizes.nunique() > 1 and run["chosen"]["size"] == sizes.max() < run["pool_size"]:
         lines.append("The model has the largest size tried; a wider --sparsity may predict better.")
     if refinement["rescans"]:

@@ -24,13 +24,13 @@ def folded(text: str) -> str:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Stripped text, with None for gaps. Spellings that differ only in case become the commonest one."""
-    spelled = {value: _spelling(value) for value in column.dropna().unique()}
+    spelled = {value: spelling(value) for value in column.dropna().unique()}
     text = column.astype(object).map(spelled)
     keys = text.map(folded, na_action="ignore")
     counts = text[~keys.isin(_GAPS)].value_counts()
     # Equally common spellings are sorted, so that the order of the rows does not matter.
-    ranked = sorted(counts.index, key=lambda spelling: (-counts[spelling], spelling), reverse=True)
-    unified = keys.map({folded(spelling): spelling for spelling in ranked}).astype(object)
+    ranked = sorted(counts.index, key=lambda label: (-counts[label], label), reverse=True)
+    unified = keys.map({folded(label): label for label in ranked}).astype(object)
     return unified.where(unified.notna(), None)
 
 
@@ -110,12 +110,21 @@ def typed(column: pd.Series) -> pd.Series:
     return text if numbers.isna().all() or len(not_numbers(text, numbers)) else numbers
 
 
-def _spelling(value: object) -> str:
+def spelling(value: object, keep_spaces: bool = False) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return " ".join(str(value).split())
+    return str(value).strip() if keep_spaces else " ".join(str(value).split())
+
+
+def without_empty_decimals(text: pd.Series) -> pd.Series:
+    """1.0 is the label 1, but 4.10 is not the label 4.1."""
+    return text.map(lambda value: re.sub(r"[.,]0+$", "", value), na_action="ignore")
 
 
 def are_codes(column: pd.Series) -> bool:
-    """Whether text that reads as numbers has leading zeros, as codes such as 007 do."""
-    return any(isinstance(value, str) and re.fullmatch(r"0\d+", value) for value in column.unique())
+    """Whether reading a column as numbers would lose what tells labels such as 007 or 4.10 apart."""
+    if pd.api.types.is_numeric_dtype(column):
+        return False
+    text = without_empty_decimals(as_text(column))
+    labels = set(text.dropna()) - _GAPS_AMONG_NUMBERS
+    return any(re.fullmatch(r"0\d+", label) for label in labels) or typed(column).nunique() < len(labels)

@@ -1,5 +1,6 @@
 """Metadata columns that are always in the model."""
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from genoscale.errors import GenoscaleError, examples
 from genoscale.samples import cells
 from genoscale.samples.metadata import column_name
 
+log = logging.getLogger("genoscale")
 MAX_LEVELS = 200
 
 
@@ -52,6 +54,10 @@ class Covariate:
         terms = (
             folded[:, None] == np.array([cells.folded(level) for level in self.levels[1:]], object)
         ).astype(float)
+        if unseen := sorted(set(text[text.notna() & ~np.isin(folded, list(map(cells.folded, self.levels)))])):
+            log.warning(
+                f"Training never saw {examples(unseen)} in {self.name!r}, so that counts as {self.levels[0]!r}."
+            )
         terms[text.isna().to_numpy()] = np.nan
         return terms
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -16,6 +17,9 @@ from genoscale.samples.table import Row, read_tables
 
 log = logging.getLogger("genoscale")
 Source: TypeAlias = str | os.PathLike | pd.DataFrame
+_INDEX = "(index)"
+_UNNAMED = re.compile(r"\d+|\(index\)|Unnamed: \d+|X|index|row", re.IGNORECASE)
+_NAMES_SAMPLES = re.compile(r"sample|isolate|strain|genome|accession|name|(?:^|[\W_])id$", re.IGNORECASE)
 
 
 def join(source: Source, samples: Sequence[str], sample_column: str | None = None) -> pd.DataFrame:
@@ -60,9 +64,6 @@ def column_name(table: pd.DataFrame, name: str) -> str:
     close = get_close_matches(str(name), list(table.columns), 3)
     hint = f"Did you mean {examples(close)}?" if close else f"It has {examples(table.columns, 12)}."
     raise GenoscaleError(f"The metadata has no column {name!r}. {hint}")
-
-
-_INDEX = "(index)"
 
 
 def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
@@ -133,21 +134,37 @@ def _distinct(names: Iterable[str]) -> list[str]:
 
 
 def _names(column: pd.Series) -> pd.Series:
-    return column.astype(object).map(lambda name: "" if pd.isna(name) else str(name).strip())
+    """Sample names as text. A gap turns a DataFrame's whole numbers into floats, which are read back."""
+    return column.astype(object).map(
+        lambda name: "" if pd.isna(name) else cells.spelling(name, keep_spaces=True)
+    )
 
 
 def _sample_column(table: pd.DataFrame, known: set[str], origin: str) -> str:
+    """The column that matches most samples, unless another could as well be the one that is meant."""
     names = {column: _names(table[column]) for column in table.columns}
     matches = {column: len(known.intersection(values)) for column, values in names.items()}
     if not any(matches.values()):
         raise _no_overlap(origin, next(iter(names.values()), []), sorted(known))
-    best, *rivals = [column for column, count in matches.items() if count == max(matches.values())]
-    for rival in rivals:
-        if not names[rival].equals(names[best]):
+    best = max(matches, key=lambda column: (matches[column], bool(_NAMES_SAMPLES.search(column))))
+    # Where samples are numbered, row numbers match them better than their own incomplete column does.
+    numbered = all(map(str.isdigit, known.intersection(names[best])))
+    row_numbers = numbered and bool(_UNNAMED.fullmatch(best))
+    for rival, values in names.items():
+        values = values.str.removesuffix(".0") if numbered else values
+        found, filled = len(known.intersection(values)), values[values != ""]
+        disagrees = (values.isin(known) & (values != names[best])).any()
+        if not disagrees or filled.nunique() < 0.9 * len(filled):
+            continue
+        labelled = [bool(_NAMES_SAMPLES.search(column)) for column in (best, rival)]
+        close = 2 * found > matches[best] and not (numbered and labelled == [True, False])
+        if close or (numbered and labelled == [False, True]) or (row_numbers and 10 * found > matches[best]):
             raise GenoscaleError(
                 f"In {origin}, the columns {best!r} and {rival!r} both match the matrix's samples. "
                 "Choose one with --sample-column."
             )
+    if numbered:
+        log.info(f"The matrix's samples are numbers; they are matched with the column {best!r} of {origin}.")
     return best
 
 

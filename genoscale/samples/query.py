@@ -1,6 +1,7 @@
 """Choose samples with a pandas query on the metadata."""
 
 import ast
+import logging
 import re
 
 import numpy as np
@@ -10,6 +11,7 @@ from genoscale.errors import GenoscaleError, examples
 from genoscale.samples import cells
 from genoscale.samples.metadata import column_name
 
+log = logging.getLogger("genoscale")
 _QUOTED = r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`([^`]*)`|([&|])"""
 _BOOLEAN = {"&": " and ", "|": " or "}  # as pandas reads them, binding less tightly than comparisons
 _METHODS = {"isin", "isna", "isnull", "notna", "notnull", "between", "abs", "round", "fillna", "astype"}
@@ -47,7 +49,7 @@ def matching(table: pd.DataFrame, query: str) -> np.ndarray:
     for node in ast.walk(tree):
         if isinstance(node, ast.Compare | ast.Call):
             _read_dates(node, columns)
-            _respell(node, columns)
+            _respell(node, columns, table)
     try:
         chosen = pd.DataFrame(columns, table.index).eval(ast.unparse(tree), engine="python", local_dict={})
     except Exception as error:  # pandas raises many kinds
@@ -67,7 +69,7 @@ def _read_dates(node: ast.AST, columns: dict[str, pd.Series]) -> None:
             columns[name] = cells.as_dates(columns[name]).dt.strftime("%Y-%m-%d")
 
 
-def _respell(node: ast.Compare | ast.Call, columns: dict[str, pd.Series]) -> None:
+def _respell(node: ast.Compare | ast.Call, columns: dict[str, pd.Series], table: pd.DataFrame) -> None:
     """Spell the constants that a column is tested for as the column does: 'r' as 'R', '2015' as 2015."""
     if isinstance(node, ast.Compare) and len(node.comparators) == 1:
         named, other = sorted([node.left, *node.comparators], key=lambda side: not isinstance(side, ast.Name))
@@ -84,9 +86,11 @@ def _respell(node: ast.Compare | ast.Call, columns: dict[str, pd.Series]) -> Non
     if not isinstance(named, ast.Name) or named.id not in columns:
         return
     column = columns[named.id]
-    for constant in getattr(other, "elts", [other]):
-        if not isinstance(constant, ast.Constant):
-            continue
+    constants = [one for one in getattr(other, "elts", [other]) if isinstance(one, ast.Constant)]
+    quoted = constants and all(isinstance(constant.value, str) for constant in constants)
+    if quoted and not ordering and column.dtype.kind == "f" and cells.are_codes(table[column.name]):
+        column = columns[named.id] = cells.as_text(table[column.name])
+    for constant in constants:
         text = cells.as_text(pd.Series([constant.value], dtype=object))
         if column.dtype.kind in "iuf":
             if isinstance(constant.value, str) and not np.isnan(number := cells.as_numbers(text).iloc[0]):
@@ -94,6 +98,9 @@ def _respell(node: ast.Compare | ast.Call, columns: dict[str, pd.Series]) -> Non
         elif column.dtype == object and not ordering and text.iloc[0] is not None:
             spellings = {cells.folded(value): value for value in column.dropna().unique()}
             constant.value = spellings.get(cells.folded(text.iloc[0]), constant.value)
+        if not ordering and not (column == constant.value).any():
+            known = examples(column.dropna().unique(), 5)
+            log.warning(f"No sample has {constant.value!r} in {column.name!r}, which has {known}.")
 
 
 def _mixed_hint(columns: dict[str, pd.Series]) -> str:

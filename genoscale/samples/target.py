@@ -78,9 +78,10 @@ def read_target(column: pd.Series, family: str | None = None) -> Target:
         changed := [f"{given} as {label}" for given, label in respelled.items() if given != label]
     ):
         log.info(f"In {name!r}, labels that differ only in case are one class: {examples(changed)}.")
-    if numeric:  # 1 and 1.0 are one class
-        spellings = text.groupby(numbers).agg(lambda same: same.mode().iloc[0])
-        text, classes = numbers.map(spellings), list(spellings)
+    if numeric:
+        keys = cells.without_empty_decimals(text.where(numbers.notna()))
+        text = keys.map(text.groupby(keys).agg(lambda same: same.mode().iloc[0]))
+        classes = [label for _, label in sorted(set(zip(numbers.dropna(), text.dropna(), strict=True)))]
     else:
         classes = sorted(text.dropna().unique())
     family = family or _guess_family(name, classes, numbers.dropna() if numeric else None)
@@ -130,9 +131,10 @@ def _guess_family(name: str, classes: list[str], numbers: pd.Series | None) -> s
         return "binomial"
     if numbers is None:
         return "multinomial"
-    if len(classes) <= FEW_WHOLE_NUMBERS and (numbers % 1 == 0).all():
+    whole, codes = (numbers % 1 == 0).all(), numbers.nunique() < len(classes)
+    if len(classes) <= FEW_WHOLE_NUMBERS and (whole or codes):
         raise GenoscaleError(
-            f"{name!r} holds a few whole numbers ({', '.join(classes)}), which could be classes or amounts. "
+            f"{name!r} holds a few numbers ({', '.join(classes)}), which could be classes or amounts. "
             "Say which with --family multinomial or --family gaussian."
         )
     return "gaussian"

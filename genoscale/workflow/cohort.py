@@ -40,15 +40,15 @@ class Cohort:
 
             matrix = to_matrix(data)
             variables = {**data.coords, **getattr(data, "data_vars", {})}
-            columns = {str(name): one.values for name, one in variables.items() if one.dims == ("sample",)}
-            table = pd.DataFrame({name: list(values) for name, values in columns.items()}, matrix.samples)
+            columns = {str(name): _column(one) for name, one in variables.items() if one.dims == ("sample",)}
+            table = pd.DataFrame(columns, matrix.samples)
         else:
             raise GenoscaleError(
                 f"Give a store or an xarray Dataset, not a {type(data).__name__}. Use gs.convert."
             )
         if metadata is not None:
             joined = join(metadata, matrix.samples, sample_column)
-            table = joined.assign(**{name: table[name].to_numpy() for name in table if name not in joined})
+            table = joined.assign(**{name: table[name].array for name in table if name not in joined})
         given = {"store": data, "metadata": metadata, "sample_column": sample_column}
         origin = {
             name: os.fspath(one) if isinstance(one, str | os.PathLike) else None
@@ -101,9 +101,17 @@ def coordinates(table: pd.DataFrame, taken: tuple[str, ...] = ()) -> dict[str, A
     return found
 
 
-def _coordinate(column: pd.Series) -> np.ndarray:
+def _column(coordinate: "xr.DataArray") -> Any:
+    if isinstance(coordinate.dtype, pd.CategoricalDtype):
+        return pd.Categorical(np.asarray(coordinate.values, object))
+    return list(coordinate.values)
+
+
+def _coordinate(column: pd.Series) -> Any:
     values = cells.typed(column)
-    if values.dtype == object or isinstance(column.dtype, pd.CategoricalDtype) or cells.are_codes(column):
+    if isinstance(column.dtype, pd.CategoricalDtype) and values.dtype != object:
+        return column.array  # as numbers or as text, these would later be taken for amounts
+    if values.dtype == object or cells.are_codes(column):
         return cells.as_text(column).to_numpy(object, na_value=np.nan)
     if (
         values.dtype.kind in "iuf"

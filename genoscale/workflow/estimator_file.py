@@ -10,7 +10,7 @@ import numpy as np
 import skops.io
 from sklearn.tree._tree import Tree
 
-from genoscale.errors import GenoscaleError, examples
+from genoscale.errors import GenoscaleError
 from genoscale.workflow.estimator_learner import Fitted
 
 # Plain data holders that skops does not know. Trees are checked below, since a bad index would be followed.
@@ -44,7 +44,7 @@ def load_estimator(
     unknown = skops.io.get_untrusted_types(data=content)
     if refused := sorted(set(unknown) - _HARMLESS - set(trusted)):
         raise GenoscaleError(
-            f"{path} holds types that are not known to be safe: {examples(refused, 20)}. If you trust its author, "
+            f"{path} holds types that are not known to be safe: {', '.join(refused)}. If you trust its author, "
             "name each with --trust, or in `load_model(path, trusted=[...])`."
         )
     estimator = skops.io.loads(content, trusted=unknown)

@@ -66,7 +66,7 @@ class EstimatorLearner:
         estimator, grid = settings.model, settings.grid
         if isinstance(estimator, str):
             estimator, default_grid = _named(estimator.lower(), has_classes)
-            grid = {**default_grid, **(grid or {})}
+            grid = grid if grid and {"C", "alpha"} & set(grid) else {**default_grid, **(grid or {})}
         if not hasattr(estimator, "get_params") or is_classifier(estimator) != has_classes:
             kind = "classifier" if has_classes else "regressor"
             raise GenoscaleError(f"This target needs a scikit-learn {kind}, not {estimator!r}.")
@@ -88,7 +88,7 @@ class EstimatorLearner:
     def train(self, lesson: Lesson, pool: list[np.ndarray]) -> Trained:
         losses = {fold: np.empty((len(self.variants), len(self.sizes))) for fold in lesson.held_out}
         held_out = np.isin(lesson.folds, lesson.held_out)
-        y, folds = lesson.y[held_out], lesson.folds[held_out]
+        y = lesson.y[held_out]
         weights = np.ones(len(y)) if lesson.weights is None else lesson.weights[held_out]
         family = FAMILIES["multinomial" if lesson.has_classes else lesson.family]
         for choice in np.ndindex(len(self.variants), len(self.sizes)) if losses else ():
@@ -97,7 +97,7 @@ class EstimatorLearner:
                 means = np.maximum(means, _LEAST_PREDICTION)
             errors = weights * family.sample_loss(family.link(means), y)
             for fold in losses:
-                losses[fold][choice] = errors[folds == fold].sum()
+                losses[fold][choice] = errors[np.isin(np.flatnonzero(held_out), lesson.judges(fold))].sum()
         return Trained(losses)
 
     def choose(self, trained: Trained, losses: np.ndarray) -> Choice:
@@ -145,7 +145,11 @@ def _named(name: str, has_classes: bool) -> tuple[Any, dict[str, list]]:
     from sklearn.linear_model import LogisticRegression, Ridge
 
     if name in ("logistic", "logistic-regression", "logistic_regression"):
-        return LogisticRegression(max_iter=1000), {"C": [0.01, 0.1, 1.0]}
+        logistic = LogisticRegression(max_iter=1000)
+        # scikit-learn 1.10 replaced C with its inverse.
+        return logistic, {"alpha": [100.0, 10.0, 1.0]} if hasattr(logistic, "alpha") else {
+            "C": [0.01, 0.1, 1.0]
+        }
     if name == "ridge":
         return Ridge(), {"alpha": [1.0, 10.0, 100.0, 1000.0]}
     raise GenoscaleError(f"Unknown model {name!r}. Use subset, random-forest, logistic or ridge.")

@@ -34,6 +34,14 @@ class Lesson:
         """The samples to learn from."""
         return np.flatnonzero(~np.isin(self.folds, self.held_out))
 
+    def judges(self, fold: int) -> np.ndarray:
+        """A held-out fold's samples that can tell models apart: not those of a class that was never learned."""
+        inside = self.folds == fold
+        if self.has_classes:
+            learned = np.unique(self.y[self.rows])
+            inside &= np.isin(self.y, learned) & (len(learned) > 1)
+        return np.flatnonzero(inside)
+
     @property
     def weights(self) -> np.ndarray | None:
         """Weights that balance the classes of the samples to learn from."""

@@ -121,6 +121,11 @@ def _resolve(found: Found, spellings: list[list[str]], repeated: set[str], missi
                     "model means. Give them distinct names."
                 )
             absent.append(names[0])
+    if missing == "error" and len(absent) > 1 and not found.counts:
+        raise GenoscaleError(
+            f"The input has none of the model's features, such as {examples(absent)}. It must name features as "
+            "the training matrix did; for k-mers, that means the same k. Assemblies need no counting."
+        )
     if absent and missing == "error":
         raise GenoscaleError(
             f"The input lacks {len(absent)} of the model's {len(spellings)} features, and their equivalents: "

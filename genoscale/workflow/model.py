@@ -130,7 +130,7 @@ def sequences(name: str) -> list[str]:
 def load_model(path: str | os.PathLike, *, trusted: Sequence[str] = ()) -> Model:
     """Open a `model.json`, or the run folder that holds one.
 
-    `trusted` names the types from outside scikit-learn that a saved estimator may contain.
+    `trusted` names the types that a saved estimator may contain, beyond those known to be safe.
     """
     path = Path(path, "model.json") if os.path.isdir(path) else Path(path)
     try:

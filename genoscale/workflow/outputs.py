@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from xopen import xopen
 
 from genoscale.errors import GenoscaleError
 
@@ -41,8 +42,10 @@ def _finite(value: Any) -> Any:
 
 def check_file(path: Path, overwrite: bool, header: str) -> None:
     """Refuse to replace a file unless asked to, and unless it starts with our `header`."""
+    if str(path) == "-":
+        raise GenoscaleError("Standard output carries the summary. Give -o the name of a file.")
     if path.is_file():
-        with path.open("rb") as file:
+        with xopen(path, "rb", threads=0) as file:
             _check(path, overwrite, ours=header.encode().startswith(file.read(len(header))))
     elif path.exists():
         _check(path, overwrite, ours=False)
@@ -81,7 +84,7 @@ def staged(path: Path, stale: Collection[str] = ()) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(
         prefix=".genoscale-", dir=path if path.is_dir() else path.parent
     ) as folder:
-        yield (draft := Path(folder, "draft"))
+        yield (draft := Path(folder, "draft" + "".join(path.suffixes)))
         if not path.is_dir():
             draft.replace(path)
             return

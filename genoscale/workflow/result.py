@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -97,6 +98,20 @@ class Result:
             if fasta := self.fasta():
                 (draft / "features.fasta").write_text(fasta)
             write_page(result_page, self, draft)
+
+    @staticmethod
+    def remove(folder: Path) -> None:
+        """Delete the files that `save` wrote, and the folder if that empties it."""
+        for name in (
+            *_SOMETIMES,
+            *(f"{table}.tsv" for table in _TABLES),
+            "model.json",
+            "metrics.json",
+            MARKER,
+        ):
+            (folder / name).unlink(missing_ok=True)
+        with suppress(OSError):
+            folder.rmdir()
 
     def fasta(self) -> str:
         """The selected features that are DNA, numbered as in `features`, each followed by its equivalents."""

@@ -1,6 +1,7 @@
 """Which samples train and which test, with their labels, covariates and folds."""
 
 import logging
+import re
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -97,9 +98,14 @@ def without_small_classes(target: Target, training: np.ndarray, settings: Settin
 
 
 def plan_study(cohort: Cohort, name: str, settings: Settings) -> Study:
+    if len(twice := cohort.table.index[cohort.table.index.duplicated()].unique()):
+        raise GenoscaleError(
+            f"The Dataset has the samples {examples(twice)} more than once, so a model would be scored on samples "
+            "that it learned from. Keep one of each; to weight rare classes, use balanced=True."
+        )
     target = labelled_target(cohort, name, settings)
     tested = cohort.where(settings.test, "--test") if settings.test else np.zeros(len(cohort.table), bool)
-    columns = [cohort.column(covariate) for covariate in settings.covariates]
+    columns = [_covariate_column(cohort, covariate) for covariate in settings.covariates]
     if any(column.name == target.name for column in columns):
         raise GenoscaleError(f"{target.name!r} is the target, so it cannot be a covariate as well.")
     covariates = tuple(Covariate.learn(column[target.labelled & ~tested]) for column in columns)
@@ -123,7 +129,15 @@ def plan_study(cohort: Cohort, name: str, settings: Settings) -> Study:
     folds = np.full(len(training), -1)
     folds[training] = _folds(cohort, target, training, groups, settings)
     _check_classes(target, training, folds.max() + 1)
+    _check_folds(target, folds)
     return Study(target, folds, test, unlabelled, groups, covariates, terms)
+
+
+def _covariate_column(cohort: Cohort, name: str) -> pd.Series:
+    """As in a model formula, `C(site)` makes a column of numbers categorical."""
+    if name not in cohort.table and (found := re.fullmatch(r"C\((.+)\)", name)):
+        return cohort.column(found[1]).astype("category")
+    return cohort.column(name)
 
 
 def _class_sizes(target: Target, training: np.ndarray) -> dict[str, int]:
@@ -145,6 +159,20 @@ def _check_classes(target: Target, training: np.ndarray, n_folds: int) -> None:
     if small := [label for label, size in sizes.items() if size < n_folds]:
         log.warning(
             f"Classes with fewer samples than the {n_folds} folds are scored in only some: {examples(small)}."
+        )
+
+
+def _check_folds(target: Target, folds: np.ndarray) -> None:
+    if not target.classes:
+        return
+    present = pd.crosstab(folds[folds >= 0], target.codes[folds >= 0]).to_numpy() > 0
+    if confined := [label for label, own in zip(target.classes, present.T, strict=True) if own.sum() == 1]:
+        log.warning(
+            f"All samples of {examples(confined)} lie in one fold, whose model has never seen that class."
+        )
+    if present.sum(axis=1).max() == 1:
+        log.warning(
+            "No fold holds two classes, so the AUC compares different models, and is biased downwards."
         )
 
 

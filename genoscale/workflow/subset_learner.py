@@ -77,8 +77,7 @@ class SubsetLearner:
         ]
         path = replace(bands[0], ridges=self.ridges, fits=tuple(fits for band in bands for fits in band.fits))
         losses = {
-            fold: held_out_losses(path, X, y, np.flatnonzero(lesson.folds == fold), lesson.weights)
-            for fold in lesson.held_out
+            fold: held_out_losses(path, X, y, lesson.judges(fold), lesson.weights) for fold in lesson.held_out
         }
         reference = path.fits[0][best(self._evidence(path, len(rows))[:1])[1]]
         residuals = FAMILIES[lesson.family].residuals(reference.linear(X)[rows], y[rows])
@@ -105,6 +104,8 @@ class SubsetLearner:
             return best(self.criterion(trained))
         if not self.validates:
             return 0, 0
+        if not len(losses := losses[losses.any(axis=(1, 2))]):  # no inner fold could judge
+            return best(self._evidence(trained.detail.path, trained.detail.n_samples))
         total = losses.sum(axis=0)
         empty, least = total[:, 0].min(), max(total.min(), np.finfo(float).tiny)
         gaussian = trained.detail.path.family == "gaussian"

@@ -13,6 +13,7 @@ from genoscale import __version__
 from genoscale.workflow.assemble import score
 from genoscale.workflow.cohort import Cohort
 from genoscale.workflow.outputs import check_folder, staged, write_json, write_table
+from genoscale.workflow.result import MARKER as RUN_MARKER
 from genoscale.workflow.result import Result
 from genoscale.workflow.settings import Settings
 from genoscale.workflow.study import Study
@@ -112,6 +113,12 @@ class Sweep:
     def write(self, folder: Path) -> None:
         from genoscale.report.page import sweep_page, write_page
 
+        for earlier in folder.glob(f"*/{RUN_MARKER}"):  # the targets of a sweep that this one replaces
+            if (
+                earlier.parent.name not in self.folders().values()
+                and b'"settings_compared"' in earlier.read_bytes()
+            ):
+                Result.remove(earlier.parent)
         for target, name in self.folders().items():
             self.runs[target].save(folder / name, overwrite=True)
         with staged(folder, stale=["failures.tsv", "report.html"]) as draft:

@@ -112,3 +112,28 @@ def test_the_demo_finds_what_it_planted(run):
     planted_kmers = json.loads(Path("demo/demo.json").read_text())["planted"]
     assert set(planted_kmers) <= set(gs.load_model("demo/run").features)
     assert all(f"{kmer} {kmer}" in output for kmer in planted_kmers)
+
+
+def test_a_second_value_is_never_dropped(run, ds):
+    message = run(
+        "fit",
+        *DATA,
+        "--target",
+        "y",
+        "--test",
+        "year == 2018",
+        "--test=year == 2019",
+        "-o",
+        "run",
+        fails=True,
+    )
+    assert "--test takes one value" in message
+    grid = ["--model", "ridge", "--grid", "alpha=1", "--grid", "alpha=2,3", "--sparsity", 2]
+    run("fit", *DATA, "--target", "mic", *grid, "-o", "run")
+    assert pd.read_table("run/path.tsv").alpha.tolist() == [1, 2, 3]
+
+
+def test_a_table_is_compressed_as_its_name_says(run, ds):
+    for _ in range(2):
+        run("screen", *DATA, "--target", "y", "--top", 4, "-o", "scores.tsv.gz", "--overwrite")
+    assert len(pd.read_table("scores.tsv.gz", compression="gzip")) == 4

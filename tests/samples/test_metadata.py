@@ -114,3 +114,18 @@ def test_unknown_and_repeated_columns_are_named(tmp_path):
         column_name(table, "cip_rs")
     with pytest.raises(GenoscaleError, match=r"'mic \(column 3\)', 'mic \(column 4\)'"):
         column_name(table, "mic")
+
+
+def test_row_numbers_are_never_taken_for_numbered_samples(tmp_path):
+    samples, ids = [str(number) for number in range(1, 21)], [*range(18, 0, -1), 98, 99]
+    frame = pd.DataFrame({"patient": ids, "y": ids}, range(1, 21))
+    frame.to_csv(path := tmp_path / "metadata.csv")
+    for source in (path, frame.set_axis(list(frame.index)), frame.astype(float).set_axis(list(frame.index))):
+        with pytest.raises(GenoscaleError, match="'patient' both match"):
+            join(source, samples)
+        assert cells.typed(join(source, samples, "patient")["y"])[:18].tolist() == list(range(1, 19))
+
+
+def test_a_numeric_trait_is_no_rival_to_a_column_named_for_samples():
+    frame = pd.DataFrame({"age": [3, 1, 2], "sample_id": [1, 2, 3]})
+    assert join(frame, ["1", "2", "3"])["age"].tolist() == [3, 1, 2]

@@ -63,3 +63,9 @@ def test_dates_compare_as_dates_in_any_style(style):
 def test_doubtful_dates_are_refused(cells, message):
     with pytest.raises(GenoscaleError, match=message):
         matching(pd.DataFrame({"day": cells}), "day > '2015-01-15'")
+
+
+def test_quoted_codes_match_as_text_and_a_value_that_nobody_has_is_reported(caplog):
+    table = pd.DataFrame({"lineage": ["4.1", "4.10", "2"]})
+    assert matching(table, "lineage in ['4.10', '22']").tolist() == [False, True, False]
+    assert "No sample has '22'" in caplog.text

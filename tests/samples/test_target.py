@@ -63,3 +63,10 @@ def test_the_positive_class_is_the_finding_unless_named():
     pairs = [("R", "S"), ("+", "-"), ("Cirrhosis", "Healthy"), ("0", "1")]
     assert [positive_last(pair, None)[1] for pair in pairs] == ["R", "+", "Cirrhosis", "1"]
     assert positive_last(("R", "S"), "S") == ["R", "S"]
+
+
+def test_codes_that_are_equal_as_numbers_stay_apart():
+    lineages = ["4.10", "4.1", "2.2", "4.1"]
+    assert read(lineages, "multinomial").classes == ("2.2", "4.1", "4.10")
+    with pytest.raises(GenoscaleError, match="--family"):
+        read(lineages)

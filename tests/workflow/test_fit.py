@@ -243,3 +243,41 @@ def test_a_run_folder_is_replaced_only_on_request_and_keeps_other_files(tmp_path
     assert not (run / "features.fasta").exists()
     with pytest.raises(gs.GenoscaleError, match="not an output"):
         result.save(tmp_path, overwrite=True)
+
+
+def test_numbered_categories_stay_categories(tmp_path):
+    ds = stored(tmp_path / "store", planted())
+    ward = np.arange(150) % 12 + 1
+    frame = pd.DataFrame(
+        {"ward": pd.Categorical(ward), "z": ds.mic.values + 5 * (ward == 6)}, ds.sample.values
+    )
+    frame.assign(lineage=np.where(ward > 6, "4.1", "4.10")).to_csv(tmp_path / "plain.csv")
+    fits = [
+        gs.fit(tmp_path / "store", "z", metadata=frame, covariates="ward", **QUICK),
+        gs.fit(gs.open(tmp_path / "store", frame), "z", covariates="ward", **QUICK),
+        gs.fit(
+            opened := gs.open(tmp_path / "store", tmp_path / "plain.csv"), "z", covariates="C(ward)", **QUICK
+        ),
+    ]
+    assert fits[0].metrics["cv"]["r2"] > 0.9
+    for result in fits:
+        np.testing.assert_allclose(
+            result.model.predict(opened).prediction, fits[0].predictions.prediction, atol=0.5
+        )
+        assert result.metrics["cv"]["r2"] == pytest.approx(fits[0].metrics["cv"]["r2"])
+    assert gs.fit(gs.open(tmp_path / "store", frame), "ward", sparsity=0).model.family == "multinomial"
+    assert gs.fit(opened, "lineage", sparsity=0).model.classes == ("4.1", "4.10")
+
+
+@pytest.mark.parametrize("options", [{}, {"model": "logistic", "sparsity": [0, 2]}])
+def test_groups_of_one_class_each_do_not_hide_a_perfect_predictor(options, caplog):
+    ds = planted()
+    y = ds.counts.values[[7, 123]].any(axis=0)
+    ds = ds.assign_coords(y=("sample", y), clade=("sample", 2 * y + np.arange(150) % 2))
+    assert gs.fit(ds, "y", groups="clade", **QUICK | options).metrics["cv"]["accuracy"] > 0.95
+    assert "No fold holds two classes" in caplog.text
+
+
+def test_a_sample_twice_is_refused():
+    with pytest.raises(gs.GenoscaleError, match="'s3' more than once"):
+        gs.fit(planted().isel(sample=[*range(150), 3]), "y")

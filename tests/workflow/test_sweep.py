@@ -104,3 +104,9 @@ def test_failing_targets_do_not_lose_the_others(ds, tmp_path):
     assert set(outcome.failures) == {"absent", "site"}
     assert pd.read_table(tmp_path / "out" / "sweep.tsv").target.tolist() == ["y", "y"]
     assert "too many values" in (tmp_path / "out" / "failures.tsv").read_text()
+
+
+def test_replacing_a_sweep_leaves_no_run_of_a_former_target(ds, tmp_path):
+    gs.sweep(ds, "mic", out=tmp_path / "out", sparsity=1)
+    gs.sweep(ds, "y", out=tmp_path / "out", sparsity=1, overwrite=True)
+    assert [path.parent.name for path in tmp_path.glob("out/*/model.json")] == ["y"]
