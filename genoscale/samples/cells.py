@@ -3,7 +3,9 @@
 import re
 import unicodedata
 import warnings
+from collections import Counter
 
+import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
@@ -24,14 +26,15 @@ def folded(text: str) -> str:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Stripped text, with None for gaps. Spellings that differ only in case become the commonest one."""
-    spelled = {value: spelling(value) for value in column.dropna().unique()}
-    text = column.astype(object).map(spelled)
-    keys = text.map(folded, na_action="ignore")
-    counts = text[~keys.isin(_GAPS)].value_counts()
+    codes, values = pd.factorize(column.astype(object))
+    spelled, counts = list(map(spelling, values)), Counter[str]()
+    for label, count in zip(spelled, np.bincount(codes + 1, minlength=len(values) + 1)[1:], strict=True):
+        counts[label] += count
     # Equally common spellings are sorted, so that the order of the rows does not matter.
-    ranked = sorted(counts.index, key=lambda label: (-counts[label], label), reverse=True)
-    unified = keys.map({folded(label): label for label in ranked}).astype(object)
-    return unified.where(unified.notna(), None)
+    ranked = sorted(counts, key=lambda label: (-counts[label], label), reverse=True)
+    commonest = {key: label for label in ranked if (key := folded(label)) not in _GAPS}
+    labels = np.array([*(commonest.get(folded(label)) for label in spelled), None], object)
+    return pd.Series(labels[codes], column.index, object, column.name)
 
 
 def as_numbers(text: pd.Series) -> pd.Series:

@@ -71,12 +71,10 @@ def read_target(column: pd.Series, family: str | None = None) -> Target:
     numeric = other.empty and numbers.notna().any()
     if family in ("gaussian", "poisson") or (family is None and numbers.notna().any()):
         _refuse_text_among_numbers(name, other, numbers, family)
-    respelled = {
-        str(given).strip(): label for given, label in zip(column, text, strict=True) if label is not None
-    }
-    if not numeric and (
-        changed := [f"{given} as {label}" for given, label in respelled.items() if given != label]
-    ):
+    firsts = ~column.duplicated() & text.notna()
+    spellings = zip(map(cells.spelling, column[firsts]), text[firsts], strict=True)
+    changed = [f"{given} as {label}" for given, label in spellings if given != label]
+    if changed and not numeric:
         log.info(f"In {name!r}, labels that differ only in case are one class: {examples(changed)}.")
     if numeric:
         keys = cells.without_empty_decimals(text.where(numbers.notna()))

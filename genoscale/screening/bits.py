@@ -58,7 +58,8 @@ def count_by_group(bits: np.ndarray, masks: tuple[np.ndarray, ...]) -> np.ndarra
     `masks` is (starts, words, bits): group `g` has the entries from `starts[g]` to `starts[g + 1]`.
     """
     counts = np.empty((len(masks[0]) - 1, len(bits)))
-    tile, total = aligned((bits.shape[1], _TILE), np.uint64), aligned((_TILE,), np.int64)
+    # The tile is padded, so that its rows do not compete for the same cache sets.
+    tile, total = aligned((bits.shape[1], _TILE + 8), np.uint64), aligned((_TILE,), np.int64)
     _count_by_group(bits, *masks, counts, tile, total)
     return counts
 

@@ -11,6 +11,8 @@ import google_crc32c
 import numpy as np
 from numcodecs import Blosc, VLenUTF8, Zstd, blosc
 
+from genoscale.jit import kernel
+
 blosc.use_threads = False  # Dask supplies the threads
 
 # Shuffling bits leaves small counts as mostly empty planes, whatever their dtype. Large blocks let zstd
@@ -44,6 +46,26 @@ def encode_text(texts: Sequence[str] | np.ndarray, length: int) -> bytes:
 
 def decode_text(payload: bytes) -> np.ndarray:
     return VLenUTF8().decode(_TEXT.decode(payload))
+
+
+def decode_some_text(payload: bytes, rows: np.ndarray) -> list[str]:
+    """A few of the strings, without making a Python object of each of the others."""
+    content = _TEXT.decode(payload)
+    starts = _starts(np.frombuffer(content, np.uint8), int(rows.max()) + 2)
+    return [content[starts[row] + 4 : starts[row + 1]].decode() for row in rows]
+
+
+@kernel
+def _starts(content: np.ndarray, count: int) -> np.ndarray:
+    """Each string follows its length in four bytes, and the first follows the number of strings."""
+    starts = np.empty(count, np.int64)
+    starts[0] = 4
+    for i in range(1, count):
+        at = starts[i - 1]
+        starts[i] = (
+            at + 4 + (content[at] | content[at + 1] << 8 | content[at + 2] << 16 | content[at + 3] << 24)
+        )
+    return starts
 
 
 def checksum(payload: bytes) -> int:

@@ -39,7 +39,7 @@ def to_matrix(data: xr.Dataset | xr.DataArray) -> Matrix:
         raise GenoscaleError(
             "The Dataset needs a variable `counts` over the dimensions `feature` and `sample`."
         )
-    samples = [str(sample) for sample in counts["sample"].values]
+    samples = list(map(str, counts["sample"].values.tolist()))
     names = next((data[name].variable for name in ("feature_name", "feature") if _has(data, name)), None)
     # Dask renames an array whenever it is sliced or changed, so the names vouch for the contents.
     keys = tuple(str(one.data.name) for one in (counts, names) if one is not None and one.chunks)

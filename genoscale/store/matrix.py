@@ -210,7 +210,10 @@ def _gather(blocks: Iterable[Block], positions: np.ndarray, samples: np.ndarray)
 
 
 def _read_names(store: Store, blocks: Sequence[int], positions: np.ndarray) -> np.ndarray:
-    return np.concatenate([store.names(i)[_within(positions, *store.layout.span(i))] for i in blocks])
+    spans = [_within(positions, *store.layout.span(i)) for i in blocks]
+    return np.array(
+        [name for i, rows in zip(blocks, spans, strict=True) for name in store.some_names(i, rows)], object
+    )
 
 
 def _find(names: np.ndarray, start: int, wanted: frozenset[str]) -> list[tuple[int, str]]:

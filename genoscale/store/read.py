@@ -93,6 +93,9 @@ class Store:
     def names(self, block: int) -> np.ndarray:
         return codecs.decode_text(self._part(block, NAMES))[: self._rows(block)]
 
+    def some_names(self, block: int, rows: np.ndarray) -> list[str]:
+        return codecs.decode_some_text(self._part(block, NAMES), rows)
+
     def tile(self, block: int, tile: int) -> np.ndarray:
         layout, samples = self.layout, self.layout.tiles[tile]
         chunk = np.empty((layout.chunk_features, layout.chunk_samples), layout.dtype)

@@ -104,7 +104,7 @@ def coordinates(table: pd.DataFrame, taken: tuple[str, ...] = ()) -> dict[str, A
 def _column(coordinate: "xr.DataArray") -> Any:
     if isinstance(coordinate.dtype, pd.CategoricalDtype):
         return pd.Categorical(np.asarray(coordinate.values, object))
-    return list(coordinate.values)
+    return coordinate.values.astype(object) if coordinate.dtype.kind in "TUS" else coordinate.values
 
 
 def _coordinate(column: pd.Series) -> Any:

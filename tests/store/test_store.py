@@ -19,8 +19,9 @@ from tests.data import dataset, kmer_like, planted, reference_fisher, stored
 def test_plain_xarray_reads_every_dtype(tmp_path, dtype):
     counts = kmer_like(np.random.default_rng(0), 45, 70, dtype)
     counts[-1, -1] = np.iinfo(dtype).max if counts.dtype.kind != "f" else -0.1
-    names = ["<é>", "", "a b,c", *map(str, range(42))]
+    names = ["<é>", "", "a b,c" * 20_000, *map(str, range(42))]
     ours = stored(tmp_path, dataset(counts, names))
+    assert StoreMatrix(Store.open(tmp_path)).names(np.arange(45)[::-1]).tolist() == names[::-1]
     for ds in (xr.open_zarr(tmp_path, consolidated=False), ours):
         assert ds.counts.dtype == dtype
         np.testing.assert_array_equal(ds.counts.values, counts)
