@@ -148,7 +148,7 @@ def inside_a_fit(scale: int) -> None:
                 Best(Fisher(Classes(sets, study.target.codes, k), "log"), 2000),
                 2,
             ),
-            "A rescan for 16 training sets": (Best(Correlation.of(sets, residuals, "log", np.int32), 100), 3),
+            "A rescan for 16 training sets": (Best(Correlation.of_residuals(sets, residuals, "log"), 100), 3),
         }
         for name, (search, limit) in searches.items():
             taken = seconds(lambda search=search: scan(cohort.matrix, [search], "Scanning"), 2)

@@ -11,7 +11,7 @@ from genoscale.jit import aligned, inner_kernel, kernel
 
 intrinsic: Any = extending.intrinsic
 
-LANES = 16
+_RUN = 256  # this many int8 values add up within int16
 _TILE = 64
 _ONE = np.uint64(1)
 
@@ -31,22 +31,32 @@ def _lowest_bit(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), generate
 
 
+def lanes(dtype: Any) -> int:
+    """How many vectors a table of this dtype holds side by side."""
+    return 64 if str(dtype) == "int8" else 16
+
+
 @intrinsic
-def _sum_rows(_: Any, table: Any, rows: Any, count: Any, out: Any) -> Any:
-    """out[:] = table[rows[:count]].sum(axis=0) for a table of LANES columns, summed in vector registers."""
+def _add_rows(_: Any, table: Any, rows: Any, count: Any, out: Any) -> Any:
+    """out += table[rows[:count]].sum(axis=0), for up to _RUN rows, summed in vector registers."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         table_data, row_data, out_data = (
             context.make_array(signature.args[i])(context, builder, args[i]).data for i in (0, 1, 3)
         )
-        vector = ir.VectorType(context.get_data_type(table.dtype), LANES)
-        vectors = builder.bitcast(table_data, vector.as_pointer())
-        total = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
+        widths = table.dtype.bitwidth, max(16, table.dtype.bitwidth), out.dtype.bitwidth
+        stored, summed, returned = (ir.VectorType(ir.IntType(width), lanes(table.dtype)) for width in widths)
+        vectors, target = (
+            builder.bitcast(table_data, stored.as_pointer()),
+            builder.bitcast(out_data, returned.as_pointer()),
+        )
+        total = cgutils.alloca_once_value(builder, ir.Constant(summed, None))
         with cgutils.for_range(builder, args[2]) as loop:
             row = builder.load(builder.gep(row_data, [loop.index]))
-            addend = builder.load(builder.gep(vectors, [row]), align=4)
+            addend = builder.sext(builder.load(builder.gep(vectors, [row]), align=1), summed)
             builder.store(builder.add(builder.load(total), addend), total)
-        builder.store(builder.load(total), builder.bitcast(out_data, vector.as_pointer()), align=4)
+        widened = builder.sext(builder.load(total), returned)
+        builder.store(builder.add(builder.load(target, align=4), widened), target, align=4)
         return context.get_dummy_value()
 
     return types.void(table, rows, types.int64, out), generate
@@ -96,41 +106,39 @@ def _count_by_group(
                 out[row] = total[row]
 
 
-def sum_vectors(bits: np.ndarray, used: np.ndarray, tables: np.ndarray, n_vectors: int) -> np.ndarray:
-    """The sum of each vector over the set bits of each row, as vectors by rows.
+def sum_vectors(bits: np.ndarray, used: np.ndarray, tables: np.ndarray) -> np.ndarray:
+    """The sum of each vector over the set bits of each row, as rows by vectors.
 
-    `tables[t, sample]` holds LANES vectors. Each sums to zero over the samples `used`, so a row of mostly
+    `tables[t, sample]` holds `lanes` vectors. Each sums to zero over the samples `used`, so a row of mostly
     ones is summed over its zeros, and the work follows the rarer of the two.
     """
-    sums, n_used = np.empty((n_vectors, len(bits))), int(np.bitwise_count(used).sum())
-    samples, ends = np.empty(_TILE * (n_used // 2) + 8, np.int32), np.zeros(_TILE + 1, np.int64)
-    lanes, signs = np.empty((_TILE, LANES), tables.dtype), np.empty(_TILE)
-    _sum_vectors(bits, used, n_used, tables, sums, samples, ends, lanes, signs)
+    sums = np.empty((len(bits), len(tables) * tables.shape[2]))
+    samples, total = (
+        np.empty(64 * len(used) + 8, np.int32),
+        aligned(tables.shape[2:], np.promote_types(tables.dtype, "i4")),
+    )
+    _sum_vectors(bits, used, int(np.bitwise_count(used).sum()), tables, sums, samples, total)
     return sums
 
 
 @inner_kernel
 def _sum_vectors(
     bits: np.ndarray, used: np.ndarray, n_used: int, tables: np.ndarray, sums: np.ndarray,
-    samples: np.ndarray, ends: np.ndarray, lanes: np.ndarray, signs: np.ndarray,
+    samples: np.ndarray, total: np.ndarray,
 ) -> None:  # fmt: skip
-    for first in range(0, len(bits), _TILE):
-        size = min(_TILE, len(bits) - first)
-        for row in range(size):
-            words, ones = bits[first + row], 0
-            for word in range(len(words)):
-                ones += _popcount(words[word] & used[word])
-            mostly_ones = 2 * ones > n_used
-            signs[row] = -1.0 if mostly_ones else 1.0
-            flip = ~np.uint64(0) if mostly_ones else np.uint64(0)
-            ends[row + 1] = ends[row] + _list_bits(words, flip, used, samples[ends[row] :])
+    for row in range(len(bits)):
+        words, ones = bits[row], 0
+        for word in range(len(words)):
+            ones += _popcount(words[word] & used[word])
+        mostly_ones = 2 * ones > n_used
+        sign = -1.0 if mostly_ones else 1.0
+        count = _list_bits(words, ~np.uint64(0) if mostly_ones else np.uint64(0), used, samples)
         for table in range(len(tables)):
-            for row in range(size):
-                _sum_rows(tables[table], samples[ends[row] :], ends[row + 1] - ends[row], lanes[row])
-            for lane in range(min(LANES, len(sums) - table * LANES)):
-                out = sums[table * LANES + lane, first : first + size]
-                for row in range(size):
-                    out[row] = signs[row] * lanes[row, lane]
+            for start in range(0, count, _RUN):
+                _add_rows(tables[table], samples[start:], min(_RUN, count - start), total)
+            out = sums[row, table * len(total) :]
+            for lane in range(len(total)):
+                out[lane], total[lane] = sign * total[lane], 0
 
 
 @kernel(inline="always")

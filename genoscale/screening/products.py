@@ -27,11 +27,10 @@ class Vectors:
     @cached_property
     def tables(self) -> np.ndarray:
         """The vectors as `bits.sum_vectors` takes them."""
-        tables = aligned(
-            (-(-len(self.numbers) // bits.LANES), self.numbers.shape[1], bits.LANES), self.numbers.dtype
-        )
+        lanes = bits.lanes(self.numbers.dtype)
+        tables = aligned((-(-len(self.numbers) // lanes), self.numbers.shape[1], lanes), self.numbers.dtype)
         for index, vector in enumerate(self.numbers):
-            tables[index // bits.LANES, :, index % bits.LANES] = vector
+            tables[index // lanes, :, index % lanes] = vector
         return tables
 
     @cached_property
@@ -42,29 +41,34 @@ class Vectors:
 def whole_numbers(values: np.ndarray, dtype: Any) -> np.ndarray:
     """Columns centred and put on one scale, as whole numbers whose columns sum to exactly 0.
 
-    The scale is the finest at which any sum fits int32 or, for int64, stays exact in float64.
+    The scale is the finest at which each value fits int8, any sum fits int32, or any sum is exact in float64.
     """
     centred = values - values.mean(axis=0)
-    largest = np.abs(centred).sum(axis=0).max()
-    if not largest:
+    centred -= centred.mean(axis=0)  # what rounding left of a large mean
+    if not (sizes := np.abs(centred)).any():
         return np.zeros(values.shape, dtype)
-    numbers = np.rint(centred / largest * 2.0 ** (30 if dtype == np.int32 else 50)).astype(np.int64)
-    each, rest = np.divmod(numbers.sum(axis=0), len(numbers))
-    return (numbers - each - (np.arange(len(numbers))[:, None] < rest)).astype(dtype)
+    scale = (
+        126 / sizes.max()
+        if dtype == np.int8
+        else 2.0 ** (30 if dtype == np.int32 else 50) / sizes.sum(axis=0).max()
+    )
+    # Rounding the running sum hands each value's error on to the next.
+    running = np.rint(np.cumsum(centred * scale, axis=0))
+    running[-1] = 0
+    return np.diff(running, axis=0, prepend=0).astype(dtype)
 
 
 def products(block: Block, vectors: Vectors, transform: str) -> np.ndarray:
-    """Vectors by features."""
-    count = len(vectors.numbers)
+    """Features by vectors; further columns may follow."""
     if (packed := as_bits(block, transform)) is not None:
-        sums = bits.sum_vectors(packed.presence, vectors.used, vectors.tables, count)
+        sums = bits.sum_vectors(packed.presence, vectors.used, vectors.tables)
         if len(packed.planes):
-            planes = bits.sum_vectors(packed.planes, vectors.used, vectors.tables, count)
-            add_planes(sums, planes, packed.owners, scanned(packed.values, transform) - 1.0)
+            planes = bits.sum_vectors(packed.planes, vectors.used, vectors.tables)
+            add_planes(sums.T, planes.T, packed.owners, scanned(packed.values, transform) - 1.0)
         return sums
-    sums = np.empty((count, len(block)))
+    sums = np.empty((len(block), len(vectors.numbers)))
     for rows, values in slabs(np.asarray(block.data), transform):
-        _multiply(values, vectors.floats, sums, rows.start)
+        _multiply(values, vectors.floats, sums[rows])
     return sums
 
 
@@ -80,7 +84,7 @@ def _dots(rows: np.ndarray, vector: np.ndarray) -> tuple[float, float, float, fl
 
 
 @kernel
-def _multiply(values: np.ndarray, vectors: np.ndarray, out: np.ndarray, offset: int) -> None:
+def _multiply(values: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
     """Unlike BLAS, this rounds a feature's products alike wherever it lies in a block."""
     rows = np.zeros((4, values.shape[1]))
     for first in range(0, len(values), 4):
@@ -93,22 +97,24 @@ def _multiply(values: np.ndarray, vectors: np.ndarray, out: np.ndarray, offset: 
         for vector in range(len(vectors)):
             dots = _dots(rows, vectors[vector])
             for i in range(size):
-                out[vector, offset + first + i] = dots[i]
+                out[first + i, vector] = dots[i]
 
 
 @kernel
-def correlations(sums: np.ndarray, spreads: np.ndarray, norms: np.ndarray) -> np.ndarray:
+def correlations(sums: np.ndarray, each: int, spreads: np.ndarray, norms: np.ndarray) -> np.ndarray:
     """Absolute correlations as training sets by features; NaN where a feature is constant.
 
-    A training set with several vectors, one for each class, pools them.
+    A training set has `each` vectors, one for each class, and pools them.
     """
-    each = len(sums) // len(spreads)
-    scores = np.zeros(spreads.shape)
+    scores = np.empty(spreads.shape)
+    for feature in range(len(sums)):
+        for index in range(len(scores)):
+            total = 0.0
+            for vector in range(index * each, (index + 1) * each):
+                total += sums[feature, np.uint64(vector)] ** 2
+            scores[index, feature] = total
     for index in range(len(scores)):
         out, spread = scores[index], spreads[index]
-        for vector in range(index * each, (index + 1) * each):
-            for feature in range(len(out)):
-                out[feature] += sums[vector, feature] ** 2
         for feature in range(len(out)):
             square = min(out[feature] / (spread[feature] * norms[index]), 1.0)
             out[feature] = np.sqrt(square) if spread[feature] > 0 else np.nan

@@ -113,6 +113,11 @@ class Correlation:
             numbers[index][:, sets.samples(index)] = whole_numbers(columns, dtype).T
         return cls(sets, Vectors(numbers.reshape(-1, len(sets.folds))), transform)
 
+    @classmethod
+    def of_residuals(cls, sets: TrainingSets, residuals: list[np.ndarray], transform: str) -> "Correlation":
+        """Coarser and faster, as a rescan only proposes. Residuals of many classes are bounded, so bytes will do."""
+        return cls.of(sets, residuals, transform, np.int8 if residuals[0].shape[1] > 1 else np.int32)
+
     @cached_property
     def _norms(self) -> np.ndarray:
         squares = np.square(self.vectors.numbers, dtype=np.float64)
@@ -120,4 +125,5 @@ class Correlation:
 
     def __call__(self, block: Block) -> np.ndarray:
         spreads = np.ascontiguousarray(self.sets.spreads(block, self.transform))
-        return correlations(products(block, self.vectors, self.transform), spreads, self._norms)
+        each = len(self.vectors.numbers) // len(self.sets)
+        return correlations(products(block, self.vectors, self.transform), each, spreads, self._norms)

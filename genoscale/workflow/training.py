@@ -123,7 +123,7 @@ class Training:
         for questions in askers.values():
             firsts = [asking[0] for asking in questions.values()]
             residuals, job = [own.trained[key].detail.residuals for own, key in firsts], firsts[0][0]
-            scorer = Correlation.of(job.sets([key for _, key in firsts]), residuals, job.transform, np.int32)
+            scorer = Correlation.of_residuals(job.sets([key for _, key in firsts]), residuals, job.transform)
             searches.append(Best(scorer, CANDIDATES_PER_RESCAN, min_prevalence=job.settings.min_prevalence))
         with self._stage("rescan"):
             found = scan(self.matrix, searches, "Rescanning")

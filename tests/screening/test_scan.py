@@ -61,7 +61,7 @@ def test_a_rescan_correlates_each_training_set_with_its_own_residuals(seed, tran
     with tempfile.TemporaryDirectory() as folder:
         rng, counts, sets, matrices = setup(seed, folder)
         residuals = [rng.normal(size=(len(sets.samples(index)), n_columns)) for index in range(len(sets))]
-        search = Best(Correlation.of(sets, residuals, transform, np.int32), 30)
+        search = Best(Correlation.of_residuals(sets, residuals, transform), 30)
         plain, fast = (scan(matrix, [search], "")[0] for matrix in matrices)
     for index, (ranking, other) in enumerate(zip(plain, fast, strict=True)):
         np.testing.assert_array_equal(ranking.positions, other.positions)
@@ -69,7 +69,7 @@ def test_a_rescan_correlates_each_training_set_with_its_own_residuals(seed, tran
         x = transformed(counts[ranking.positions][:, sets.samples(index)], transform)
         x, r = x - x.mean(axis=1, keepdims=True), residuals[index] - residuals[index].mean(axis=0)
         expected = np.sqrt(((x @ r) ** 2).sum(axis=1) / (x**2).sum(axis=1) / (r**2).sum())
-        np.testing.assert_allclose(ranking.scores, expected, atol=2e-4)
+        np.testing.assert_allclose(ranking.scores, expected, atol=2e-4 if n_columns == 1 else 2e-2)
 
 
 @given(st.integers(0, 2**32), st.booleans())
@@ -82,6 +82,14 @@ def test_equivalents_are_all_the_features_with_a_pattern(seed, presence):
     for positions in found:
         expected = [np.flatnonzero((values == values[row]).all(axis=1)).tolist() for row in (5, 220, 9)]
         assert [one.tolist() for one in positions] == expected
+
+
+def test_long_runs_of_the_largest_residual_do_not_wrap():
+    side = np.arange(3000) < 1400
+    residuals = np.where(side[:, None], [1.0, -1.0], [-1.0, 1.0])
+    scorer = Correlation.of_residuals(TrainingSets.single(np.ones(3000, bool)), [residuals], "presence")
+    ((ranking,),) = scan(to_matrix(dataset([side, ~side])), [Best(scorer, 2)], "")
+    assert ranking.scores == pytest.approx([1, 1], abs=1e-4)
 
 
 def test_prevalence_is_judged_on_each_training_set():
