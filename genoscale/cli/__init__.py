@@ -64,6 +64,8 @@ class _Notes(logging.Handler):
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show must not end the run
         sys.stdout.reconfigure(errors="backslashreplace")
+    if arguments is None:  # importing the numerical libraries would otherwise set off hundreds of collections
+        gc.set_threshold(100_000)
     log, notes = logging.getLogger("genoscale"), _Notes()
     log.setLevel(logging.INFO)
     log.addHandler(notes)

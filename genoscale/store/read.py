@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _CURE = "Restore the store from a copy, or convert again."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Store:
     """An open store. It pickles to a few hundred bytes, so that each worker reads the files itself."""
 
@@ -65,6 +65,15 @@ class Store:
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Store) and (self.location, self.fingerprint) == (
+            other.location,
+            other.fingerprint,
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
 
     @property
     def attributes(self) -> dict[str, Any]:
@@ -124,6 +133,8 @@ class Store:
     def damage(self, blocks: Sequence[int]) -> list[str]:
         """A line for each missing or altered file of these blocks."""
         problems = []
+        for key in self.description["checksums"]:
+            self._single(key)
         for block in blocks:
             for key, checksum in zip(self.layout.keys(block), self._checksums[block], strict=True):
                 try:
@@ -138,7 +149,7 @@ class Store:
 
     @cached_property
     def _checksums(self) -> np.ndarray:
-        return np.frombuffer(self._single(CHECKSUMS_KEY), "<u4").reshape(self.layout.n_blocks, -1)
+        return _checksums(self)
 
     def _single(self, key: str) -> bytes:
         return self._checked(key, self.description["checksums"][key])
@@ -180,6 +191,12 @@ class Store:
                 intact = False
             if not intact:
                 raise GenoscaleError(f"{self.location}: {name}/zarr.json was altered. {_CURE}")
+
+
+@lru_cache(maxsize=4)
+def _checksums(store: Store) -> np.ndarray:
+    """Read once in each process, as every task on a cluster gets its own copy of the store."""
+    return np.frombuffer(store._single(CHECKSUMS_KEY), "<u4").reshape(store.layout.n_blocks, -1)
 
 
 def _fetch(location: str, key: str, last: int | None = None) -> bytes:
