@@ -65,7 +65,8 @@ def _texts(node: Any) -> list[str]:
     if not hasattr(node, "dtype"):  # categorical or nullable
         from anndata.io import read_elem
 
-        return [str(name) for name in read_elem(node)]
+        names: Any = read_elem(node)
+        return [str(name) for name in names]
     if node.size > _MAX_NAMES:
         raise ValueError(f"{node.name} claims {node.size:,} names, and the limit is {_MAX_NAMES:,}")
     return [name.decode() if isinstance(name, bytes) else str(name) for name in node[:].tolist()]

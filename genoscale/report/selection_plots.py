@@ -79,7 +79,7 @@ def scores(result: "Result") -> c.Plot:
         axes.set_xticks([*ticks, beyond], [*(f"{tick:.4g}" for tick in ticks), "∞"])
         marks += [beyond] * int(infinite["selected"].any())
     c.logarithmic(axes, "y")
-    ceiling = max(10, counts.max(), len(infinite))
+    ceiling = max(10, int(np.max(counts)), len(infinite))
     axes.set_ylim(0.5, ceiling * (2 * ceiling) ** 0.16)
     if marks:
         place = axes.get_xaxis_transform()

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from itertools import zip_longest
 from pathlib import Path
 from typing import TypeAlias
 
@@ -114,7 +115,7 @@ def _filled(row: list[str]) -> int:
 
 def _is_data(header: list[str], body: list[list[str]]) -> bool:
     """Whether a first row that names no sample of the matrix is, all the same, a sample's row."""
-    columns = pd.DataFrame([header, *body], dtype=object).fillna("")
+    columns = pd.DataFrame(dict(enumerate(zip_longest(header, *body, fillvalue=""))), dtype=object)
     like_data = []
     for _, column in columns.items():
         values = cells.typed(column)

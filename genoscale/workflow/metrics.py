@@ -156,7 +156,14 @@ def _intervals(predicted: Predicted, groups: np.ndarray | None, seed: int) -> di
         scores = weighted_scores(predicted, repeats[:, units])
         batches.append(np.column_stack(list(scores.values())))
     bounds = pd.DataFrame(np.vstack(batches)).quantile([0.025, 0.975])
-    return {key: bounds[i].tolist() for i, key in enumerate(scores)}
+    intervals = {key: bounds[i].tolist() for i, key in enumerate(scores)}
+    if predicted.classes:
+        # Every resample of faultless calls is faultless, so those get the exact binomial bound instead.
+        lowest = 0.025 ** (1 / pd.Series(units).groupby(predicted.y).nunique().min())
+        for (_, name), interval in intervals.items():
+            if name != "log_loss" and interval[0] >= 1 - 1e-12:
+                interval[0] = float(2 * lowest - 1 if name == "mcc" else lowest)
+    return intervals
 
 
 def weighted_scores(

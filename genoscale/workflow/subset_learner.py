@@ -23,8 +23,9 @@ _STRONG_RIDGE = 10.0
 RIDGE_WITH_CRITERION = 0.1
 # A feature from outside the pool must gain more than the best of all the features would, by chance, this often.
 _FALSE_ALARMS = 0.01
-# To beat the empty model, a fit must make the held-out samples this much more likely, as a log.
-_LEAST_GAIN = np.log(20)
+# How much held-out log-likelihood a larger model must gain: over the empty one, and over any other,
+# unless that is more than a hundredth of all there is to gain.
+_EMPTY_MARGIN, _MARGIN = 3.0, 2.0
 _COVARIATE_RANGE = 10.0
 
 
@@ -106,16 +107,13 @@ class SubsetLearner:
             return 0, 0
         if not len(losses := losses[losses.any(axis=(1, 2))]):  # no inner fold could judge
             return best(self._evidence(trained.detail.path, trained.detail.n_samples))
-        total = losses.sum(axis=0)
-        empty, least = total[:, 0].min(), max(total.min(), np.finfo(float).tiny)
-        gaussian = trained.detail.path.family == "gaussian"
-        gain = (
-            trained.detail.n_samples / 2 * (np.log(max(empty, least)) - np.log(least))
-            if gaussian
-            else empty - least
-        )
-        # Under a strong ridge, noise can win every fold, but only by a hair.
-        return best_of_folds(losses[..., :1] if self.sizes[0] == 0 and gain < _LEAST_GAIN else losses)
+        shortfall = np.maximum(losses.sum(axis=0).min(axis=0), np.finfo(float).tiny)
+        if trained.detail.path.family == "gaussian":
+            shortfall = trained.detail.n_samples / 2 * np.log(shortfall)
+        shortfall -= shortfall.min()
+        # Noise can win every fold, but only by a hair. So no size beyond the first that is nearly best is tried.
+        margins = np.where(np.array(self.sizes) == 0, _EMPTY_MARGIN, min(_MARGIN, shortfall[0] / 100))
+        return best_of_folds(losses[..., : np.argmax(shortfall <= margins) + 1])
 
     def conclude(self, lesson: Lesson, pool: list[np.ndarray], trained: Trained, choice: Choice) -> Chosen:
         fit, n_terms = trained.detail.path.fits[choice[0]][choice[1]], lesson.covariates.shape[1]

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import binomtest
 from sklearn import metrics
 
 from genoscale.workflow.metrics import Predicted, evaluate, weighted_scores
@@ -61,3 +62,9 @@ def test_auc_is_the_share_of_pairs_in_one_fold_that_are_in_the_right_order():
     expected = np.mean([(np.sign(p[i] - p[j]) + 1) / 2 for i, j in pairs])
     scores = evaluate(Predicted(y, np.column_stack([1 - p, p]), ("S", "R"), folds), y, None, None, 0)
     assert scores["auc"] == pytest.approx(expected)
+
+
+def test_faultless_calls_do_not_get_an_interval_of_no_width():
+    y = np.repeat([0, 1], [30, 8])
+    scores = evaluate(Predicted(y, np.eye(2)[y], ("S", "R"), y * 0), y, None, None, 0)
+    assert scores["classes"]["R"]["intervals"]["recall"] == pytest.approx(binomtest(8, 8).proportion_ci())
