@@ -1,12 +1,10 @@
 """How counts enter a model."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from genoscale.errors import GenoscaleError
-
-Transform = Literal["log", "none", "presence"]
 
 
 def transformed(counts: np.ndarray, transform: str, dtype: Any = np.float64) -> np.ndarray:

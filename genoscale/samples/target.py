@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,6 @@ import pandas as pd
 from genoscale.errors import GenoscaleError, examples
 from genoscale.samples import cells
 
-Family = Literal["binomial", "multinomial", "gaussian", "poisson"]
 log = logging.getLogger("genoscale")
 FEW_WHOLE_NUMBERS = 10
 _POSITIVE = ("+", "r", "resistant", "pos", "positive", "case", "yes", "true")
