@@ -6,7 +6,7 @@ Unsigned indices spare Numba's test for negative ones. A name's first three word
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from genoscale.jit import kernel
+from genoscale.jit import inner_kernel, kernel
 from genoscale.readers.text import NEWLINE, PADDING
 
 _BAR, _COLON, _SPACE, _ZERO = b"|: 0"
@@ -15,7 +15,7 @@ _ONES, _HALF = np.uint64(0x0101010101010101), np.uint64(32)
 _SHORT = 24
 _MASKS = np.array([256 ** min(8, max(0, left)) - 1 for left in range(-_SHORT, _SHORT + 1)], np.uint64)
 # These kernels allocate nothing, so they do without Numba's reference counts, which cost more than parsing.
-_borrowing, _inlined = kernel(_nrt=False), kernel(_nrt=False, forceinline=True)
+_inlined = kernel(_nrt=False, forceinline=True)
 
 
 @_inlined
@@ -34,7 +34,7 @@ def _slot(text: np.ndarray, start: int, length: int, slots: np.ndarray, multipli
     return int(np.int64(((mixed ^ (mixed >> _HALF)) * multiplier) >> np.uint64(33))) & (len(slots) - 1)
 
 
-@_borrowing
+@inner_kernel
 def index(text: np.ndarray, starts: np.ndarray, count: int, slots: np.ndarray, multiplier: np.uint64) -> None:
     for sample in range(count):
         slot = _slot(text, starts[sample], starts[sample + 1] - starts[sample], slots, multiplier)
@@ -81,7 +81,7 @@ def _token_end(text: np.ndarray, at: int) -> int:
         at += 8
 
 
-@_borrowing
+@inner_kernel
 def _usual_entries(
     data: np.ndarray, text: np.ndarray, at: int,
     spelled: np.ndarray, starts: np.ndarray, slots: np.ndarray, multiplier: np.uint64, row: np.ndarray,
@@ -102,7 +102,7 @@ def _usual_entries(
     return at
 
 
-@_borrowing
+@inner_kernel
 def parse(
     data: np.ndarray, text: np.ndarray, start: int, size: int,
     spelling: np.ndarray, spelled: np.ndarray, starts: np.ndarray, slots: np.ndarray, multiplier: np.uint64,

@@ -1,6 +1,6 @@
 """One pass over the matrix that serves any number of searches."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -103,6 +103,11 @@ def scan(matrix: Matrix, searches: Sequence[Search], description: str) -> list[l
         batches = [tasks[start : start + _FAN_IN] for start in range(0, len(tasks), _FAN_IN)]
         tasks = [task(_combine, "merge-candidates")(batch, shared) for batch in batches]
     return compute(tasks, description)[0]
+
+
+def each_block(reduce: Callable[[Block], np.ndarray], blocks: Iterable[Block]) -> np.ndarray:
+    """What `reduce` makes of each block, joined along the features."""
+    return np.concatenate([reduce(block) for block in blocks], axis=-1)
 
 
 def _reduce(blocks: Iterable[Block], searches: Sequence[Search]) -> list[list]:

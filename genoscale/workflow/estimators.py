@@ -4,7 +4,6 @@ import warnings
 from functools import partial
 from typing import Any, Self
 
-import dask
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.model_selection import KFold, StratifiedKFold, check_cv
@@ -12,7 +11,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from genoscale.compute import compute, share
+from genoscale.compute import compute, share, task
 from genoscale.criteria import as_criterion
 from genoscale.errors import GenoscaleError, examples
 from genoscale.solvers.families import FAMILIES
@@ -54,7 +53,7 @@ class _SparseModel(BaseEstimator):
         self.scores_ = None
         if validating and len(sizes) * np.size(ridges) > 1:
             shared = share(fit_rows, "fit-path")
-            folds = [dask.delayed(_fold_losses)(shared, *fold) for fold in self._folds(y, weights)]
+            folds = [task(_fold_losses, "validate-path")(shared, *fold) for fold in self._folds(y, weights)]
             self.path_, *losses = compute([shared(), *folds])
             self.scores_ = np.sum(losses, axis=0) / weights.sum()
             r, s = best_of_folds(np.array(losses))

@@ -62,22 +62,20 @@ class Job:
             pool_rows=pool.rows(self.pools[held_out] if positions is None else positions),
         )
 
+    def _inside(self, held_out: HeldOut) -> dict[int, Trained]:
+        """For each other fold, the training set that holds it out as well, where there is one."""
+        others = (fold for fold in range(self.study.n_folds) if fold not in held_out)
+        keys = {fold: tuple(sorted((*held_out, fold))) for fold in others}
+        return {fold: self.trained[key] for fold, key in keys.items() if key in self.trained}
+
     def losses(self, held_out: HeldOut) -> np.ndarray:
         """What each other fold scores when it is held out as well: folds by variants by sizes."""
-        others = [
-            (tuple(sorted((*held_out, fold))), fold)
-            for fold in range(self.study.n_folds)
-            if fold not in held_out
-        ]
-        return np.array([self.trained[inner].losses[fold] for inner, fold in others if inner in self.trained])
+        return np.array([inner.losses[fold] for fold, inner in self._inside(held_out).items()])
 
     def choice(self, held_out: HeldOut) -> Choice:
         return self.learner.choose(self.trained[held_out], self.losses(held_out))
 
     def validation_loss(self, held_out: HeldOut) -> float:
         """The loss of this setting as judged inside a training set, without the folds that it holds out."""
-        total, losses = 0.0, self.losses(held_out)
-        for index, fold in enumerate(fold for fold in range(self.study.n_folds) if fold not in held_out):
-            inner = self.trained[tuple(sorted((*held_out, fold)))]
-            total += losses[index][self.learner.choose(inner, losses)]
-        return total
+        losses, inside = self.losses(held_out), self._inside(held_out)
+        return sum(inner.losses[fold][self.learner.choose(inner, losses)] for fold, inner in inside.items())

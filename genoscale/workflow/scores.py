@@ -1,6 +1,6 @@
 """Class moments and Fisher scores of every feature, as lazy Dask groupby reductions."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ import xarray as xr
 from genoscale.compute import task
 from genoscale.samples.target import read_target
 from genoscale.screening.moments import Moments
+from genoscale.screening.scan import each_block
 from genoscale.screening.scorers import Classes, Fisher, TrainingSets
 from genoscale.store.matrix import Block, Matrix
 from genoscale.workflow.cohort import Cohort
@@ -72,14 +73,10 @@ def _along_features(ds: xr.Dataset) -> dict[Any, Any]:
 
 def _lazily(matrix: Matrix, reduce: Callable, shape: tuple[int, ...], presence: bool, name: str) -> da.Array:
     pieces = [
-        da.from_delayed(task(_join, name)(reduce, part.blocks), (*shape, part.n_features), float)
+        da.from_delayed(task(each_block, name)(reduce, part.blocks), (*shape, part.n_features), float)
         for part in matrix.parts(presence_only=presence)
     ]
     return da.concatenate(pieces, axis=-1)
-
-
-def _join(reduce: Callable[[Block], np.ndarray], blocks: Iterable[Block]) -> np.ndarray:
-    return np.concatenate([reduce(block) for block in blocks], axis=-1)
 
 
 def _unshifted(n: np.ndarray, moments: Moments) -> np.ndarray:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from genoscale.compute import compute, task
 from genoscale.errors import GenoscaleError
+from genoscale.screening.scan import each_block
 from genoscale.screening.scorers import Classes, Fisher, TrainingSets
 from genoscale.screening.weighted import WeightedFisher
 from genoscale.store.matrix import ArrayMatrix
@@ -56,9 +57,8 @@ class FisherSelector(SelectorMixin, BaseEstimator):
             else WeightedFisher(classes, weights, transform)
         )
         matrix = ArrayMatrix(X.T.tocsr() if scipy.sparse.issparse(X) else X.T, [""] * len(y))
-        scores = np.concatenate(
-            compute([task(_score, "fisher-score")(scorer, part.blocks) for part in matrix.parts()])
-        )
+        tasks = [task(each_block, "fisher-score")(scorer, part.blocks) for part in matrix.parts()]
+        (scores,) = np.hstack(compute(tasks))
         self.scores_, self._varies = np.fmax(scores, 0), ~np.isnan(scores)
         return self
 
@@ -73,7 +73,3 @@ class FisherSelector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _score(scorer: Any, blocks: Any) -> np.ndarray:
-    return np.concatenate([scorer(block)[0] for block in blocks])

@@ -6,10 +6,10 @@ import warnings
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
-import dask
 import numpy as np
 
 from genoscale.compute import compute, share
+from genoscale.compute import task as compute_task
 from genoscale.criteria import LinearSIC, as_criterion
 from genoscale.errors import GenoscaleError
 from genoscale.layers import Constraints
@@ -223,8 +223,11 @@ class BaseSolver:
         self, task: Task, data: Any, folds: list[tuple[np.ndarray, np.ndarray]]
     ) -> tuple[list[Solution], int]:
         shared = share(task, "task"), share(data, "data")
-        tasks = [dask.delayed(held_out_values)(*shared, self.split_method, *fold) for fold in folds]
-        path, *losses = compute([dask.delayed(solve_path)(*shared), *tasks])
+        tasks = [
+            compute_task(held_out_values, "validate-path")(*shared, self.split_method, *fold)
+            for fold in folds
+        ]
+        path, *losses = compute([compute_task(solve_path, "solve-path")(*shared), *tasks])
         scores = np.mean(losses, axis=0)
         usable = np.flatnonzero(np.isfinite(scores))
         if not len(usable) and math.isfinite(path[-1].objective_value):
