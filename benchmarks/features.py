@@ -12,8 +12,8 @@ from benchmarks import inputs, stores
 from benchmarks.convert import run
 from benchmarks.scan import seconds
 from genoscale.compute import compute, task
-from genoscale.store.matrix import StoreMatrix
-from genoscale.store.read import Store
+from genoscale.store.opening import open_zarr
+from genoscale.store.store_matrix import StoreMatrix
 
 SHAPES = [(137, 3001), (1500, 700_001)]
 PLUGINS = {
@@ -82,7 +82,7 @@ def analyses(store: Path, metadata: Path, folder: Path) -> Iterator[Case]:
         [*command, "-o", folder / "sweep"],
         lambda: gs.sweep(store, ["drug1", "drug2"], top=[100, 500], **options),
     )
-    yield "`info --verify`", ["info", store, "--verify"], StoreMatrix(Store.open(store)).damage
+    yield "`info --verify`", ["info", store, "--verify"], StoreMatrix(open_zarr(store)).damage
 
 
 def predictions(store: Path, large: bool, folder: Path) -> Iterator[Case]:

@@ -15,20 +15,22 @@ import scipy.io
 
 from benchmarks import inputs
 from genoscale.compute import thread_count
-from genoscale.readers import dumps, fasta, formats
-from genoscale.readers.dna import reverse_complement
-from genoscale.readers.source import Options, Source
+from genoscale.formats import dumps, fasta, registry
+from genoscale.formats.source import Source
+from genoscale.sequence.dna import reverse_complement
+from genoscale.sequence.probes import Probes
+from genoscale.settings.reading import Reading
 
 SEQUENCES = ["".join(bases) for bases in np.random.default_rng(1).choice(list("ACGT"), (30, 31))]
 
 
 def read(path: Path, **options: bool) -> None:
-    with Source(path, Options(**options), thread_count()) as source:
-        format = formats.detect(source)
-        if format == formats.FASTA:
-            fasta.count(source, fasta.Patterns.of(SEQUENCES))
+    with Source(path, Reading(**options), thread_count()) as source:
+        format = registry.detect(source)
+        if format == registry.FASTA:
+            Probes(SEQUENCES).count(fasta.bases(source))
         else:
-            deque(dumps.read(source) if format == formats.DUMP else formats.read(source, format), maxlen=0)
+            deque(dumps.read(source) if format == registry.DUMP else registry.read(source, format), maxlen=0)
 
 
 def split_lines(path: Path) -> None:

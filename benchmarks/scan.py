@@ -14,13 +14,16 @@ import genoscale as gs
 from benchmarks import stores
 from benchmarks.convert import run
 from benchmarks.inputs import cached
+from genoscale.cohort import Cohort
 from genoscale.compute import compute, task
-from genoscale.screening.scan import Best, scan
-from genoscale.screening.scorers import Classes, Correlation, Fisher
+from genoscale.scan.groupby import scan
+from genoscale.scan.reductions import Best
+from genoscale.scan.scorers import Correlation, Fisher
+from genoscale.settings.fitting import Settings
 from genoscale.store.dataset import to_matrix
-from genoscale.workflow.cohort import Cohort
-from genoscale.workflow.settings import Settings
-from genoscale.workflow.study import plan_study
+from genoscale.training.job import Job
+from genoscale.training.study import plan_study
+from genoscale.transforms import Log
 
 
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:
@@ -43,7 +46,7 @@ def row(work: str, ds: xr.Dataset, taken: float, remark: str = "") -> float:
 
 def decompression(ds: xr.Dataset, presence: bool = False) -> float:
     read = task(lambda blocks: sum(map(len, blocks)), "decompress")
-    return seconds(lambda: compute([read(part.blocks) for part in to_matrix(ds).parts(presence)]))
+    return seconds(lambda: compute([read(part.blocks) for part in to_matrix(ds).stretches(presence)]))
 
 
 def fisher(
@@ -139,16 +142,17 @@ def inside_a_fit(scale: int) -> None:
     ds = opened(stores.kmers(2874, stores.CASE_STUDY[1] // scale))
     cohort, rng = Cohort.of(ds), np.random.default_rng(0)
     for target in ("resistance", "origin8"):
-        study = plan_study(cohort, target, Settings())
-        sets, k = study.training_sets(study.held_out(nested=True)), len(study.target.classes)
+        job = Job.of(cohort.matrix, plan_study(cohort, target, Settings()), Settings())
+        sets, family = job.splits(job.held_out), job.target.family
+        k = len(family.classes)
         plain = fisher(f"A plain scan on counts, {k} classes, {ds.sizes['feature']:,} features", ds, target)
-        residuals = [rng.normal(size=(len(sets.samples(i)), 1 if k == 2 else k)) for i in range(len(sets))]
+        residuals = [rng.normal(size=(len(sets.rows(i)), 1 if k == 2 else k)) for i in range(len(sets))]
         searches = {
             "The scan for 16 training sets": (
-                Best(Fisher(Classes(sets, study.target.codes, k), "log"), 2000),
+                Best(Fisher(sets, family.codes(job.target.values), k, Log()), 2000),
                 2,
             ),
-            "A rescan for 16 training sets": (Best(Correlation.of_residuals(sets, residuals, "log"), 100), 3),
+            "A rescan for 16 training sets": (Best(Correlation.of_residuals(sets, residuals, Log()), 100), 3),
         }
         for name, (search, limit) in searches.items():
             taken = seconds(lambda search=search: scan(cohort.matrix, [search], "Scanning"), 2)
@@ -169,8 +173,21 @@ def other_shapes(scale: int) -> None:
         "Wide k-mers, 2,874 x 1,210,312", wide := opened(stores.kmers(2874, 1_210_312 // scale)), "resistance"
     )
     fisher("The same, 50 classes", wide, "origin50")
+    whole, shuffled = seconds(lambda: gs.fisher_score(wide, "resistance").values), wide.sortby("age")
+    slices = {
+        "`isel`, in another order": shuffled.isel(sample=slice(1, None)),
+        "`where(drop=True)`": wide.where(wide.age > 25, drop=True),
+    }
+    for how, sliced in slices.items():
+        fisher(
+            f"The same, samples chosen with {how}",
+            sliced,
+            "resistance",
+            False,
+            lambda t: f"{t / whole:.2f}x the whole (target 1.5x)",
+        )
     fisher(
-        "The same, sliced with `isel`, so read from `counts`", wide.isel(sample=slice(1, None)), "resistance"
+        "The same, features sliced, so read from `counts`", wide.isel(feature=slice(1, None)), "resistance"
     )
     fisher("50 samples x 10,000,000 k-mers", opened(stores.kmers(50, 10**7 // scale)), "resistance")
     for dtype in ("u2", "u4", "f4"):

@@ -8,9 +8,10 @@ import pandas as pd
 
 from benchmarks.inputs import cached
 from genoscale.compute import compute, task
+from genoscale.kinds import kind_of
 from genoscale.simulate import Population
-from genoscale.store import write
-from genoscale.store.layout import Layout
+from genoscale.store import writing
+from genoscale.store.layout import FORMAT_VERSION, Layout
 
 CASE_STUDY = (2874, 12_103_121)
 
@@ -18,13 +19,14 @@ CASE_STUDY = (2874, 12_103_121)
 def _store(name: str, population: Population, dtype: str, block: Callable) -> Path:
     def make(root: Path) -> None:
         layout = Layout.plan(population.n_features, population.n_samples, dtype)
-        one = task(
-            lambda index: write.write_block(root, layout, index, *block(*layout.span(index))), "simulate"
-        )
-        receipts = compute([one(index) for index in range(layout.n_blocks)], f"Simulating {name}")
-        write.finish(root, layout, population.samples, receipts, {})
+        write = task(writing.write_shard, "simulate")
+        tasks = [
+            write(root, layout, blocks, lambda index: block(*layout.span(index))) for blocks in layout.shards
+        ]
+        receipts = compute(tasks, f"Simulating {name}")
+        writing.finish(root, layout, population.samples, kind_of(block(0, 1)[0]), receipts)
 
-    return cached(f"{name}-{population.n_samples}x{population.n_features}.zarr", make)
+    return cached(f"{name}-{population.n_samples}x{population.n_features}-format-{FORMAT_VERSION}.zarr", make)
 
 
 def kmers(n_samples: int, n_features: int) -> Path:

@@ -1,10 +1,28 @@
-"""The error that reports a mistake in the user's input."""
+"""The errors that report a mistake in the user's input."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 
 
 class GenoscaleError(ValueError):
     """A problem that the user can mend. Its message names the file, the line or value, and the cure."""
+
+
+class KeywordError(GenoscaleError, TypeError):
+    """A keyword that a function does not take."""
+
+
+class WriteError(GenoscaleError):
+    """The file system, and not the input, is at fault."""
+
+
+def suggestion(name: object, known: Collection[str], listing: str = "There are") -> str:
+    """
+    >>> suggestion("group", ["groups", "top"]), suggestion("x", ["groups", "top"])
+    ("Did you mean 'groups'?", "There are 'groups', 'top'.")
+    """
+    close = get_close_matches(str(name), known, 3)
+    return f"Did you mean {examples(close)}?" if close else f"{listing} {examples(known, 12)}."
 
 
 def examples(values: Iterable[object], limit: int = 3) -> str:

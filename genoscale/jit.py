@@ -1,11 +1,18 @@
 """The one way in which genoscale compiles a function."""
 
 import math
+import threading
 from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba import extending
+
+intrinsic: Any = extending.intrinsic
+# Sums may be reordered, so that they vectorise; infinities keep their meaning.
+REORDER = {"reassoc", "contract", "nsz", "arcp"}
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -15,16 +22,54 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if function is None:
         return lambda decorated: kernel(decorated, **options)
-    options = {"nogil": True, "error_model": "numpy", **options}
+    return _cached(numba.njit, function, nogil=True, **options)
+
+
+def _cached(compiler: Any, function: Callable[..., Any], *signature: str, **options: Any) -> Any:
     try:
-        return numba.njit(cache=True, **options)(function)
+        return compiler(*signature, cache=True, error_model="numpy", **options)(function)
     except RuntimeError:  # no cache folder is writable
-        return numba.njit(**options)(function)
+        return compiler(*signature, error_model="numpy", **options)(function)
 
 
 def inner_kernel(function: Callable[..., Any]) -> Any:
     """A kernel that allocates nothing. Numba then counts no references, so slicing in a hot loop is free."""
     return kernel(function, _nrt=False)
+
+
+class Callback:
+    """A function that kernels in other files reach through `call`, by its address.
+
+    They are thus compiled once for all such functions, and their caches stay right when one is edited.
+    """
+
+    _compiling = threading.Lock()
+
+    def __init__(self, function: Callable[..., None], signature: str) -> None:
+        self._function, self._signature = function, signature
+        self._compiled: Any = None
+
+    @property
+    def address(self) -> int:
+        if self._compiled is None:
+            with self._compiling:
+                self._compiled = self._compiled or _cached(
+                    numba.cfunc, self._function, self._signature, fastmath=REORDER
+                )
+        return self._compiled.address
+
+
+@intrinsic
+def call(_: Any, address: Any, arguments: Any) -> Any:
+    """Call a `Callback` with a tuple of arguments, which must have the types of its signature."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = [builder.extract_value(args[1], i) for i in range(len(arguments))]
+        kind = ir.FunctionType(context.get_value_type(numba.void), [value.type for value in values])
+        builder.call(builder.inttoptr(args[0], kind.as_pointer()), values)
+        return context.get_dummy_value()
+
+    return numba.void(numba.int64, arguments), generate
 
 
 def aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:

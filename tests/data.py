@@ -1,10 +1,14 @@
 """Small matrices and stores for the tests, and plain references to compare with."""
 
+from pathlib import Path
+
 import numpy as np
 import xarray as xr
 
 import genoscale as gs
-from genoscale.store import write
+from genoscale.families import family_named
+from genoscale.kinds import kind_of
+from genoscale.store import writing
 from genoscale.store.layout import Layout
 
 
@@ -17,16 +21,26 @@ def dataset(counts, names=None, **columns):
     return xr.Dataset({"counts": (("feature", "sample"), counts)}, coordinates)
 
 
-def stored(path, ds, chunks=(16, 50)):
+def stored(path, ds, chunks=(16, 50), shard_blocks=3):
     """The Dataset written as a store with small chunks, and opened again."""
     counts, names = ds.counts.values, list(ds.feature_name.values)
-    layout = Layout(*counts.shape, counts.dtype, chunks[0], min(chunks[1], counts.shape[1]))
+    layout = Layout(*counts.shape, counts.dtype, chunks[0], min(chunks[1], counts.shape[1]), shard_blocks)
     spans = [slice(*layout.span(block)) for block in range(layout.n_blocks)]
-    receipts = [write.write_block(path, layout, i, names[span], counts[span]) for i, span in enumerate(spans)]
-    write.finish(path, layout, list(ds.sample.values), receipts, {})
+
+    def block(index):
+        return names[spans[index]], counts[spans[index]]
+
+    receipts = [writing.write_shard(Path(path), layout, blocks, block) for blocks in layout.shards]
+    writing.finish(Path(path), layout, list(ds.sample.values), kind_of(names), receipts)
     return gs.open(path).assign_coords(
         {name: one for name, one in ds.coords.items() if one.dims == ("sample",)}
     )
+
+
+def family_for(name, y):
+    """The family of that name, with a class for each code in `y`."""
+    count = {"binomial": 2, "multinomial": int(np.nanmax(y)) + 1}.get(name, 0) if "nomial" in name else 0
+    return family_named(name)(tuple(map(str, range(count))))
 
 
 def kmer_like(rng, n_features, n_samples, dtype=np.uint8):

@@ -147,9 +147,9 @@ def test_killing_a_worker_in_the_middle_of_a_fit_changes_nothing(ds, scheduler_f
 
 
 def test_a_worker_that_cannot_see_the_store_says_so(ds, scheduler_file, tmp_path):
-    from genoscale.workflow.cohort import Cohort
-    from genoscale.workflow.screen import rank
-    from genoscale.workflow.settings import Settings
+    from genoscale.api.screen import rank
+    from genoscale.cohort import Cohort
+    from genoscale.settings.fitting import Settings
 
     cohort = Cohort.of(ds)
     (tmp_path / "store").rename(tmp_path / "elsewhere")
@@ -157,7 +157,7 @@ def test_a_worker_that_cannot_see_the_store_says_so(ds, scheduler_file, tmp_path
         Client(scheduler_file=str(scheduler_file)),
         pytest.raises(gs.GenoscaleError, match="shared file system"),
     ):
-        rank(cohort, "y", Settings())
+        rank(cohort, "y", Settings(), presence=False)
 
 
 def test_an_address_that_does_not_answer_is_an_error(ds, tmp_path):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from genoscale.api.demo import run_demo
 from genoscale.cli import main
-from genoscale.workflow.demo import run_demo
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

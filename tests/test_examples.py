@@ -15,7 +15,7 @@ import yaml
 from nbclient import NotebookClient
 
 import genoscale as gs
-from genoscale.workflow.demo import run_demo
+from genoscale.api.demo import run_demo
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"

@@ -1,6 +1,7 @@
 """Stores and models that releases wrote, from simulated data, open whole. Never regenerate these files."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,9 @@ import pytest
 import xarray as xr
 
 import genoscale as gs
-from genoscale.store.matrix import StoreMatrix
-from genoscale.store.read import Store
+from genoscale.cohort import Cohort
+from genoscale.store.opening import open_zarr
+from genoscale.store.reading import Store
 from tests.data import reference_fisher
 
 pytestmark = pytest.mark.parametrize(
@@ -30,7 +32,7 @@ def test_the_store_opens_whole(folder):
     for presence, values in {False: counts, True: counts > 0}.items():
         expected = reference_fisher(values, metadata.site.to_numpy())
         np.testing.assert_allclose(gs.fisher_score(ds, "site", presence=presence), expected, atol=1e-12)
-    assert StoreMatrix(Store.open(folder / "store.zarr")).damage() == []
+    assert Cohort.of(folder / "store.zarr").matrix.damage() == []
 
 
 @pytest.mark.parametrize("target", ["resistance", "site", "mic"])
@@ -45,3 +47,27 @@ def test_the_models_predict_as_they_did(folder, target):
         pd.testing.assert_frame_equal(
             model.predict(folder / source, metadata=metadata), expected, check_dtype=False
         )
+
+
+def test_the_store_upgrades_and_takes_more_samples(folder, tmp_path):
+    counts, before = pd.read_table(folder / "counts.tsv", index_col=0), gs.open(folder / "store.zarr")
+    gs.convert(folder / "store.zarr", tmp_path / "new.zarr")
+    assert isinstance(open_zarr(tmp_path / "new.zarr"), Store)
+    xr.testing.assert_equal(gs.open(tmp_path / "new.zarr"), before)
+    shutil.copytree(folder / "store.zarr", old := tmp_path / "old.zarr")
+    gs.convert(counts.iloc[::-1, :2].add_prefix("more_").T, old, append=True)
+    after = gs.open(old)
+    np.testing.assert_array_equal(after.counts, np.hstack([counts, counts.iloc[:, :2]]))
+    assert after.site.values[:-2].tolist() == before.site.values.tolist()
+    assert not list(old.glob("derived/obs"))
+
+
+@pytest.mark.parametrize("key", ["counts/c/0/0", "feature_name/c/0", "sample/c/0"])
+@pytest.mark.parametrize("missing", [False, True])
+def test_damage_to_the_store_is_still_noticed(folder, tmp_path, key, missing):
+    path = shutil.copytree(folder / "store.zarr", tmp_path / "old.zarr") / key
+    content = bytearray(path.read_bytes())
+    content[30] ^= 1
+    path.unlink() if missing else path.write_bytes(content)
+    with pytest.raises(gs.GenoscaleError, match=key.split("/")[0]):
+        gs.open(tmp_path / "old.zarr").compute()

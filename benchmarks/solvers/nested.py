@@ -10,7 +10,8 @@ from benchmarks.solvers.builtin import abess
 from benchmarks.solvers.measure import cpu_seconds, heading, row
 from benchmarks.solvers.problems import Spec
 from genoscale.compute import compute
-from genoscale.solvers.path import Path, fit_path
+from genoscale.solvers.path import FitPath, fit_path
+from tests.data import family_for
 
 
 def compare(spec: Spec) -> None:
@@ -20,9 +21,15 @@ def compare(spec: Spec) -> None:
     left_out = [folds for count in range(3) for folds in combinations(range(5), count)]
     sets = [np.flatnonzero(~np.isin(np.arange(spec.n) % 5, folds)) for folds in left_out]
 
-    def fit(rows: np.ndarray, width: int, start: Path | None = None) -> Path:
+    def fit(rows: np.ndarray, width: int, start: FitPath | None = None) -> FitPath:
         return fit_path(
-            X[:, :width], y, spec.family, range(31), ridges=(0.1, 1, 10, 100), rows=rows, start=start
+            X[:, :width],
+            y,
+            family_for(spec.family, y),
+            range(31),
+            ridges=(0.1, 1, 10, 100),
+            rows=rows,
+            start=start,
         )
 
     def wall_seconds(threads: int) -> float:

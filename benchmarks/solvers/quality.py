@@ -10,6 +10,7 @@ from benchmarks.solvers.builtin import abess
 from benchmarks.solvers.measure import heading, row
 from benchmarks.solvers.problems import Spec
 from genoscale.solvers.path import fit_path
+from tests.data import family_for
 
 SOLVERS = ("Scope", "HTP", "IHT", "Grasp", "PDAS", "OMP", "Forward", "Foba", "Base")
 
@@ -37,10 +38,15 @@ def against_exhaustive(repeats: int) -> None:
                 spec = Spec(design, family, 100, 14, k=4, seed=seed)
                 X, y, _ = spec.make()
                 losses = {
-                    support: fit_path(X[:, support], y, family, 0, forced=range(4)).fits[0][0].loss
+                    support: fit_path(X[:, support], y, family_for(family, y), 0, forced=range(4))
+                    .fits[0][0]
+                    .loss
                     for support in combinations(range(spec.p), 4)
                 }
-                found = fit_path(X, y, family, 4).fits[0][0].support, abess(spec, X, y, "one size")
+                found = (
+                    fit_path(X, y, family_for(family, y), 4).fits[0][0].support,
+                    abess(spec, X, y, "one size"),
+                )
                 gaps.append([losses.get(tuple(support), np.inf) - min(losses.values()) for support in found])
             row([spec, repeats, *(np.array(gaps) < 1e-4).sum(axis=0), f"{np.max(gaps, axis=0)[0]:.2f}"])
 

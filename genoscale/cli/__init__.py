@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand
 
 from genoscale import __version__
-from genoscale.cli import convert, demo, fit, info, predict, screen, sweep
+from genoscale.cli.commands import COMMANDS
 from genoscale.errors import GenoscaleError
 
 
@@ -28,7 +28,7 @@ class _Command(TyperCommand):
 
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo.demo, convert.convert, info.info, screen.screen, fit.fit, predict.predict, sweep.sweep):
+for command in COMMANDS:
     app.command(cls=_Command)(command)
 
 

@@ -1,5 +1,1 @@
-"""Turn count matrices into a store: stage the inputs, align them, write the blocks, publish by rename."""
-
-from genoscale.conversion.pipeline import Summary, convert
-
-__all__ = ["Summary", "convert"]
+"""Turn count matrices into a store: stage the inputs, align them, and write the blocks."""

@@ -12,12 +12,13 @@ import numpy as np
 
 from genoscale import progress
 from genoscale.conversion import spool
+from genoscale.conversion.attempt import Attempt
 from genoscale.conversion.matching import Matches, match
 from genoscale.conversion.parts import Part, PartWriter, Staged, all_names, widest
-from genoscale.conversion.run import Run
 from genoscale.errors import GenoscaleError, examples
-from genoscale.readers.blocks import SLAB_BYTES, Block
-from genoscale.readers.dumps import check_same_k
+from genoscale.formats.pieces import SLAB_BYTES, Piece
+from genoscale.kinds import Kind, common_kind
+from genoscale.sequence.kmers import check_same_k
 from genoscale.store.layout import Layout
 
 log = logging.getLogger("genoscale")
@@ -44,12 +45,12 @@ class Placed:
 
 
 @dataclass(frozen=True)
-class Matrix:
+class Alignment:
     layout: Layout
     samples: list[str]
     named: Part  # the part whose names are the matrix's
     placed: list[Placed]
-    k: int | None
+    kind: Kind
 
     def block(self, index: int) -> tuple[list[str], np.ndarray]:
         start, stop = self.layout.span(index)
@@ -59,25 +60,32 @@ class Matrix:
         return self.named.names(start, stop), counts
 
 
-def align(run: Run, parts: Sequence[Part]) -> Matrix:
+def align(attempt: Attempt, parts: Sequence[Part]) -> Alignment:
     if len(parts) == 1:
         (part,) = parts
         layout = Layout.plan(part.n_features, len(part.samples), part.dtype)
-        return Matrix(layout, part.samples, part, [Placed(part, 0, slice(None))], part.k)
+        return Alignment(layout, part.samples, part, [Placed(part, 0, slice(None))], part.kind)
     samples, columns, cohorts = _align_samples(parts)
-    lengths = {part.label: part.k for part in parts if part.k}
-    k = check_same_k(lengths) if all(part.k for part in parts) else None
-    with progress.bar("Matching names", None), spool.writing(run.scratch / "names") as file:
+    kinds = [part.kind for part in parts]
+    lengths = {part.label: length for part in parts if (length := part.kind.complete_length)}
+    k = check_same_k(lengths) if all(part.label in lengths for part in parts) else None
+    with progress.bar("Matching names", None), spool.writing(attempt.scratch / "names") as file:
         writer = PartWriter(file, "the names")
         merging = k and len(set(cohorts)) == len(parts)
-        matches = _merge_sorted(run, parts, writer) if merging else _match(run, parts, cohorts, writer)
+        matches = (
+            _merge_sorted(attempt, parts, writer) if merging else _match(attempt, parts, cohorts, writer)
+        )
         writer.finish()
     _report(parts, cohorts, matches, writer.n_features, len(samples), exhaustive=bool(merging))
     layout = Layout.plan(writer.n_features, len(samples), widest(parts))
-    moved = run.map(_move, layout, list(enumerate(parts)), "Aligning")
+    moved = attempt.map(_move, layout, list(enumerate(parts)), "Aligning")
     placed = [Placed(part, row, own) for (part, row), own in zip(moved, columns, strict=True)]
-    return Matrix(
-        layout, samples, Staged.open(run.scratch / "names", "the names"), placed, k if merging else None
+    return Alignment(
+        layout,
+        samples,
+        Staged.open(attempt.scratch / "names", "the names"),
+        placed,
+        common_kind(kinds) if merging else common_kind(kinds).partial(),
     )
 
 
@@ -95,18 +103,18 @@ def _align_samples(parts: Sequence[Part]) -> tuple[list[str], list[slice | np.nd
     return list(places), columns, cohorts
 
 
-def _rows_file(run: Run, index: int) -> Path:
+def _rows_file(attempt: Attempt, index: int) -> Path:
     """The matrix's row for each feature of a part."""
-    return run.scratch / f"rows-{index}"
+    return attempt.scratch / f"rows-{index}"
 
 
-def _record(run: Run, index: int, rows: np.ndarray) -> None:
-    with _rows_file(run, index).open("ab") as file:
+def _record(attempt: Attempt, index: int, rows: np.ndarray) -> None:
+    with _rows_file(attempt, index).open("ab") as file:
         file.write(rows.astype(np.int64).tobytes())
 
 
-def _match(run: Run, parts: Sequence[Part], cohorts: np.ndarray, writer: PartWriter) -> Matches:
-    matches, runs = match(parts, cohorts, run.scratch)
+def _match(attempt: Attempt, parts: Sequence[Part], cohorts: np.ndarray, writer: PartWriter) -> Matches:
+    matches, runs = match(parts, cohorts, attempt.scratch)
     waiting = np.empty(0, np.int64)
     for index, part in enumerate(parts):
         first_new = writer.n_features
@@ -114,12 +122,12 @@ def _match(run: Run, parts: Sequence[Part], cohorts: np.ndarray, writer: PartWri
             while len(waiting) < len(names):
                 waiting = np.concatenate([waiting, next(runs)])
             rows, waiting = waiting[: len(names)], waiting[len(names) :]
-            _record(run, index, rows)
-            writer.add(Block([names[i] for i in np.flatnonzero(rows >= first_new).tolist()]))
+            _record(attempt, index, rows)
+            writer.add(Piece([names[i] for i in np.flatnonzero(rows >= first_new).tolist()]))
     return matches
 
 
-def _merge_sorted(run: Run, parts: Sequence[Part], writer: PartWriter) -> Matches:
+def _merge_sorted(attempt: Attempt, parts: Sequence[Part], writer: PartWriter) -> Matches:
     matches = Matches(np.zeros(len(parts), np.int64))
     streams = [all_names(part) for part in parts]
     heads = [np.empty(0, "S1") for _ in parts]
@@ -136,9 +144,9 @@ def _merge_sorted(run: Run, parts: Sequence[Part], writer: PartWriter) -> Matche
         for index, own in enumerate(taken):
             rows = np.searchsorted(names, own)
             matches.shared[index] += np.count_nonzero(times[rows] > 1)
-            _record(run, index, writer.n_features + rows)
+            _record(attempt, index, writer.n_features + rows)
             heads[index] = heads[index][len(own) :]
-        writer.add(Block(names.astype(str).tolist()))
+        writer.add(Piece(names.astype(str).tolist()))
 
 
 def _report(
@@ -177,24 +185,24 @@ def _report(
         )
 
 
-def _read_rows(run: Run, index: int, step: int) -> Iterator[np.ndarray]:
-    with _rows_file(run, index).open("rb") as file:
+def _read_rows(attempt: Attempt, index: int, step: int) -> Iterator[np.ndarray]:
+    with _rows_file(attempt, index).open("rb") as file:
         while len(rows := np.fromfile(file, np.int64, step)):
             yield rows
 
 
-def _move(run: Run, layout: Layout, numbered: tuple[int, Part]) -> tuple[Part, int]:
+def _move(attempt: Attempt, layout: Layout, numbered: tuple[int, Part]) -> tuple[Part, int]:
     """A part with consecutive rows, and its first row: the part itself, or else a shuffled copy."""
     index, part = numbered
-    first = int(np.fromfile(_rows_file(run, index), np.int64, 1)[0])
-    runs = enumerate(_read_rows(run, index, _ROWS_AT_ONCE))
+    first = int(np.fromfile(_rows_file(attempt, index), np.int64, 1)[0])
+    runs = enumerate(_read_rows(attempt, index, _ROWS_AT_ONCE))
     if all((rows == first + i * _ROWS_AT_ONCE + np.arange(len(rows))).all() for i, rows in runs):
         return part, first
     step = min(_ROWS_AT_ONCE, max(1, SLAB_BYTES // (len(part.samples) * part.dtype.itemsize)))
-    with spool.writing(path := run.scratch / f"moved-{index}") as file:
+    with spool.writing(path := attempt.scratch / f"moved-{index}") as file:
         writer = PartWriter(file, part.label)
-        for i, rows in enumerate(_read_rows(run, index, step)):
-            run.check()
+        for i, rows in enumerate(_read_rows(attempt, index, step)):
+            attempt.check()
             counts = np.zeros((len(rows), len(part.samples)), part.dtype)
             part.fill(counts, i * step)
             order = np.argsort(rows)

@@ -14,13 +14,15 @@ from typing import Any
 import numpy as np
 
 from genoscale.conversion import spool
+from genoscale.conversion.attempt import Attempt
 from genoscale.conversion.parts import NAMES_AT_ONCE, PartWriter, Stack, Staged
-from genoscale.conversion.run import Run
 from genoscale.errors import GenoscaleError
+from genoscale.formats import dumps
+from genoscale.formats.pieces import SLAB_BYTES, Piece, check_sample_count
+from genoscale.formats.source import Source
 from genoscale.jit import kernel
-from genoscale.readers import dumps
-from genoscale.readers.blocks import SLAB_BYTES, Block, check_sample_count
-from genoscale.readers.source import Source
+from genoscale.kinds import Sequences
+from genoscale.sequence.kmers import Kmers, Tally, check_same_k, decode, empty_slots, number
 
 log = logging.getLogger("genoscale")
 PREFIX_BITS = 10
@@ -28,11 +30,11 @@ RUN_WORDS = 2**21
 TASK_WORDS = 2**22
 
 
-def stage(run: Run, source: Source, file: spool.Spool) -> dict[str, Any]:
+def stage(attempt: Attempt, source: Source, file: spool.Spool) -> dict[str, Any]:
     """Write the runs of one dump, and return their description."""
     runs, held, flipped = [], [], False
     for kmers in dumps.read(source):
-        run.check()
+        attempt.check()
         held.append(kmers)
         flipped |= bool((kmers.tallies & 1).any())
         if sum(piece.keys.size for piece in held) >= RUN_WORDS:
@@ -43,7 +45,7 @@ def stage(run: Run, source: Source, file: spool.Spool) -> dict[str, Any]:
     return {"k": kmers.k, "runs": runs, "flipped": flipped}
 
 
-def _write_run(held: list[dumps.Kmers], file: spool.Spool) -> tuple[int, int, str, bytes]:
+def _write_run(held: list[Kmers], file: spool.Spool) -> tuple[int, int, str, bytes]:
     keys, tallies, bounds = _by_prefix(
         np.concatenate([piece.keys for piece in held]), np.concatenate([piece.tallies for piece in held])
     )
@@ -103,8 +105,8 @@ class Dump:
                 yield keys, tallies
 
 
-def merge(run: Run, staged: list[Dump]) -> Stack:
-    k = dumps.check_same_k({dump.label: dump.k for dump in staged})
+def merge(attempt: Attempt, staged: list[Dump]) -> Stack:
+    k = check_same_k({dump.label: dump.k for dump in staged})
     _check_samples(staged)
     if flipped := [dump.label for dump in staged if dump.flipped]:
         log.info(
@@ -115,7 +117,12 @@ def merge(run: Run, staged: list[Dump]) -> Stack:
     cuts = np.flatnonzero(np.diff(before[:-1] * -(-k // 32) // TASK_WORDS)) + 1  # type: ignore[index]
     ranges = list(pairwise([0, *cuts.tolist(), 2**PREFIX_BITS]))
     label = staged[0].label if len(staged) == 1 else f"the dumps ({staged[0].label}, ...)"
-    return Stack(label, [dump.sample for dump in staged], run.map(_merge, staged, ranges, "Merging"), k)
+    return Stack(
+        label,
+        [dump.sample for dump in staged],
+        attempt.map(_merge, staged, ranges, "Merging"),
+        Sequences(k, k),
+    )
 
 
 def _check_samples(staged: list[Dump]) -> None:
@@ -129,8 +136,8 @@ def _check_samples(staged: list[Dump]) -> None:
 
 
 def _table(keys: np.ndarray, capacity: int) -> tuple[np.ndarray, np.ndarray]:
-    slots, known = dumps.empty_slots(capacity), np.empty((capacity, keys.shape[1]), np.uint64)
-    dumps.number(keys, 0, slots, known, np.empty(len(keys), np.int32))
+    slots, known = empty_slots(capacity), np.empty((capacity, keys.shape[1]), np.uint64)
+    number(keys, 0, slots, known, np.empty(len(keys), np.int32))
     return slots, known
 
 
@@ -140,29 +147,29 @@ def _distinct(staged: list[Dump], prefixes: tuple[int, int]) -> np.ndarray:
         for keys, _ in dump.read(prefixes):
             if n + len(keys) > len(known):
                 slots, known = _table(known[:n], 2 * n + len(keys))
-            n = dumps.number(keys, n, slots, known, np.empty(len(keys), np.int32))
+            n = number(keys, n, slots, known, np.empty(len(keys), np.int32))
     return known[np.lexsort(known[:n].T[::-1])]
 
 
-def _merge(run: Run, staged: list[Dump], prefixes: tuple[int, int]) -> Staged:
+def _merge(attempt: Attempt, staged: list[Dump], prefixes: tuple[int, int]) -> Staged:
     distinct, k = _distinct(staged, prefixes), staged[0].k
     slots, known = _table(distinct, len(distinct))
     # The two strands' counts add up to no more than the larger tally.
     dtype = np.result_type(*{dtype for dump in staged for _, _, dtype, _ in dump.runs})
     width = max(1, SLAB_BYTES // max(1, len(known) * dtype.itemsize))
-    path = run.scratch / f"kmers-{prefixes[0]}"
+    path = attempt.scratch / f"kmers-{prefixes[0]}"
     with spool.writing(path) as file:
         writer = PartWriter(file, staged[0].label)
         for start in range(0, len(known), NAMES_AT_ONCE):
-            writer.add(Block(dumps.decode(known[start : start + NAMES_AT_ONCE], k)))
+            writer.add(Piece(decode(known[start : start + NAMES_AT_ONCE], k)))
         for column in range(0, len(staged), width):
-            run.check()
+            attempt.check()
             slab = np.empty((len(staged[column : column + width]), len(known)), dtype)
             for row, dump in zip(slab, staged[column:], strict=False):
-                tally = dumps.Tally(slots, known)
+                tally = Tally(slots, known)
                 for keys, tallies in dump.read(prefixes):
-                    tally.add(dumps.Kmers(k, keys, tallies.astype(np.uint64)), dump.label)
+                    tally.add(Kmers(k, keys, tallies.astype(np.uint64)), dump.label)
                 row[:] = tally.counts
-            writer.add(Block(counts=slab.T, column=column))
+            writer.add(Piece(counts=slab.T, column=column))
         writer.finish()
     return Staged.open(path, staged[0].label)

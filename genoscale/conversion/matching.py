@@ -13,7 +13,8 @@ import numpy as np
 from genoscale.conversion.parts import Part, all_names
 from genoscale.errors import GenoscaleError
 from genoscale.jit import kernel
-from genoscale.readers.dna import BASE_CODES, MIN_SEQUENCE, NOT_A_BASE
+from genoscale.kinds import Sequences
+from genoscale.sequence.dna import MIN_SEQUENCE, to_smaller_strand
 
 BUCKET_SIZE = 2**19
 _HASHED = np.dtype([("high", "u8"), ("low", "u8"), ("number", "i8"), ("strand", "u1")])
@@ -57,11 +58,13 @@ def match(parts: Sequence[Part], cohorts: np.ndarray, folder: Path) -> tuple[Mat
     """
     starts = np.cumsum([0, *(part.n_features for part in parts)])
     hashed, n_buckets = _Buckets(folder / "hashes", _HASHED), -(-int(starts[-1]) // BUCKET_SIZE)
-    number = 0
+    number, stranded = 0, any(isinstance(part.kind, Sequences) for part in parts)
     for names in (run for part in parts for run in all_names(part)):
         records = np.empty(len(names), _HASHED)
-        letters = np.frombuffer("".join(names).encode("utf-32-le"), np.uint32)
-        records["high"], records["low"], records["strand"] = _hash(letters, np.fromiter(map(len, names), int))
+        letters = np.frombuffer(bytearray("".join(names), "utf-32-le"), np.uint32)
+        lengths = np.fromiter(map(len, names), int)
+        records["strand"] = to_smaller_strand(letters, lengths, MIN_SEQUENCE) if stranded else 0
+        records["high"], records["low"] = _hash(letters, lengths)
         records["number"] = np.arange(number, number := number + len(names))
         hashed.add(records, (records["low"] % np.uint64(n_buckets)).astype(np.min_scalar_type(n_buckets)))
     try:
@@ -172,25 +175,14 @@ def _mix(state: np.uint64, letter: int, multiplier: np.uint64) -> np.uint64:
 
 
 @kernel
-def _hash(letters: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Two hashes of each name. DNA is hashed on its smaller strand, and marked if it was turned."""
-    highs, lows = np.empty(len(lengths), np.uint64), np.empty(len(lengths), np.uint64)
-    strands, stop = np.zeros(len(lengths), np.uint8), 0
+def _hash(letters: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two hashes of each name."""
+    highs, lows, stop = np.empty(len(lengths), np.uint64), np.empty(len(lengths), np.uint64), 0
     for name in range(len(lengths)):
         start, stop = stop, stop + lengths[name]
-        is_sequence, order = stop - start >= MIN_SEQUENCE, 0
-        for i in range(start, stop):
-            is_sequence &= BASE_CODES[min(letters[i], 96)] != NOT_A_BASE  # capitals only
-        for i in range(stop - start if is_sequence else 0):
-            order = -3 + int(BASE_CODES[letters[start + i]]) + int(BASE_CODES[letters[stop - 1 - i]])
-            if order:
-                break
         high, low = np.uint64(0x243F6A8885A308D3), np.uint64(0x13198A2E03707344)
-        for i in range(stop - start):
-            letter = (
-                (84, 71, 67, 65)[BASE_CODES[letters[stop - 1 - i]] & 3] if order > 0 else letters[start + i]
-            )
-            high = _mix(high, letter, np.uint64(0x9E3779B97F4A7C15))
-            low = _mix(low, letter, np.uint64(0xC2B2AE3D27D4EB4F))
-        highs[name], lows[name], strands[name] = high, low, order > 0
-    return highs, lows, strands
+        for i in range(start, stop):
+            high = _mix(high, letters[i], np.uint64(0x9E3779B97F4A7C15))
+            low = _mix(low, letters[i], np.uint64(0xC2B2AE3D27D4EB4F))
+        highs[name], lows[name] = high, low
+    return highs, lows

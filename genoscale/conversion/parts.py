@@ -11,9 +11,11 @@ import numpy as np
 
 from genoscale.conversion import spool
 from genoscale.errors import GenoscaleError
-from genoscale.readers.blocks import BLOCK_BYTES, MAX_COUNT, Block, repeated_entry
-from genoscale.store.layout import common_dtype, smallest_dtype
-from genoscale.store.read import Store
+from genoscale.formats.pieces import PIECE_BYTES, Piece, repeated_entry
+from genoscale.kinds import LABELS, Kind
+from genoscale.store.layout import smallest_dtype
+from genoscale.store.reading import Store
+from genoscale.text.numbers import MAX_COUNT
 
 TILE_BYTES = 2**19
 NAMES_AT_ONCE = 2**18
@@ -30,8 +32,8 @@ class Part(Protocol):
     @property
     def dtype(self) -> np.dtype: ...
     @property
-    def k(self) -> int | None:
-        """The k-mer length, if the features are all the canonical k-mers of the samples, in sorted order."""
+    def kind(self) -> Kind:
+        """A complete set of k-mers comes in sorted order."""
 
     def names(self, start: int, stop: int) -> list[str]: ...
 
@@ -45,7 +47,7 @@ def all_names(part: Part) -> Iterator[list[str]]:
 
 
 def widest(parts: Sequence[Part]) -> np.dtype:
-    return reduce(common_dtype, (part.dtype for part in parts))
+    return reduce(np.promote_types, (part.dtype for part in parts))
 
 
 def _overlap(start: int, length: int, other_start: int, other_length: int) -> tuple[slice, slice]:
@@ -56,7 +58,7 @@ def _overlap(start: int, length: int, other_start: int, other_length: int) -> tu
 
 
 class PartWriter:
-    """Cuts blocks into small compressed tiles, each with its own dtype, and indexes them by feature."""
+    """Cuts pieces into small compressed tiles, each with its own dtype, and indexes them by feature."""
 
     def __init__(self, file: spool.Spool, label: str) -> None:
         self.samples: list[str] = []
@@ -67,16 +69,16 @@ class PartWriter:
         self._runs: list[tuple[int, int, int]] = []
         self._tiles: list[tuple[int, int, int]] = []
 
-    def add(self, block: Block) -> None:
-        self.samples += block.samples
-        for start in range(0, len(block.features), _NAMES_IN_A_RUN):
-            names = list(block.features[start : start + _NAMES_IN_A_RUN])
+    def add(self, piece: Piece) -> None:
+        self.samples += piece.samples
+        for start in range(0, len(piece.features), _NAMES_IN_A_RUN):
+            names = list(piece.features[start : start + _NAMES_IN_A_RUN])
             self._runs.append((self.n_features, self.n_features + len(names), self._file.add(names)))
             self.n_features += len(names)
-        if isinstance(block.counts, np.ndarray):
-            self._add_dense(block)
-        elif block.counts is not None:
-            self._add_sparse(block)
+        if isinstance(piece.counts, np.ndarray):
+            self._add_dense(piece)
+        elif piece.counts is not None:
+            self._add_sparse(piece)
 
     def add_rows(self, rows: np.ndarray, counts: np.ndarray) -> None:
         """Add whole rows that lie apart, in rising order."""
@@ -88,25 +90,25 @@ class PartWriter:
             {
                 "samples": self.samples,
                 "n_features": self.n_features,
-                "dtype": reduce(common_dtype, self._floats, whole).str,
+                "dtype": reduce(np.promote_types, self._floats, whole).str,
                 "runs": np.array(self._runs, np.int64).tobytes(),
                 "tiles": np.array(self._tiles, np.int64).tobytes(),
                 **more,
             }
         )
 
-    def _add_dense(self, block: Block) -> None:
-        if not block.counts.size:
+    def _add_dense(self, piece: Piece) -> None:
+        if not piece.counts.size:
             return
-        height = max(1, TILE_BYTES // (block.counts.shape[1] * min(2, block.counts.itemsize)))
+        height = max(1, TILE_BYTES // (piece.counts.shape[1] * min(2, piece.counts.itemsize)))
         height -= height % 8 * (height > 8)  # Blosc shuffles the bits only of a multiple of eight values
-        for start in range(0, len(block.counts), height):
-            tile = block.counts[start : start + height]
-            self._add_tile(block.row + start, block.row + start + len(tile), block.column, tile)
+        for start in range(0, len(piece.counts), height):
+            tile = piece.counts[start : start + height]
+            self._add_tile(piece.row + start, piece.row + start + len(tile), piece.column, tile)
 
-    def _add_sparse(self, block: Block) -> None:
-        entries = block.counts.tocoo()
-        height = max(1, BLOCK_BYTES // len(self.samples), entries.shape[0] >> 15)
+    def _add_sparse(self, piece: Piece) -> None:
+        entries = piece.counts.tocoo()
+        height = max(1, PIECE_BYTES // len(self.samples), entries.shape[0] >> 15)
         bands = (entries.row // height).astype(np.uint16)  # narrow keys get NumPy's radix sort
         order = np.argsort(bands, kind="stable")
         order = order if entries.data.all() else order[entries.data[order] != 0]
@@ -114,7 +116,7 @@ class PartWriter:
             if len(members):
                 rows = entries.row[members]
                 first, last = int(rows.min()), int(rows.max())
-                place = (block.row + first, block.row + last + 1, block.column)
+                place = (piece.row + first, piece.row + last + 1, piece.column)
                 self._add_tile(*place, entries.data[members], rows - first, entries.col[members])
 
     def _add_tile(self, start: int, stop: int, column: int, values: np.ndarray, *indices: np.ndarray) -> None:
@@ -150,7 +152,7 @@ class Staged:
     dtype: np.dtype
     runs: np.ndarray
     tiles: np.ndarray
-    k: None = None
+    kind: Kind = LABELS
 
     @classmethod
     def open(cls, path: Path, label: str) -> "Staged":
@@ -207,7 +209,7 @@ class Stack:
     label: str
     samples: list[str]
     pieces: list[Staged]
-    k: int | None
+    kind: Kind
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -254,8 +256,8 @@ class Stored:
         return self.store.layout.dtype
 
     @property
-    def k(self) -> int | None:
-        return self.store.attributes.get("complete_kmers")
+    def kind(self) -> Kind:
+        return self.store.kind
 
     def _blocks(self, start: int, stop: int) -> Iterator[tuple[int, slice, slice]]:
         layout = self.store.layout

@@ -1,27 +1,29 @@
 """The steps of a conversion, from the checks on its target to its summary."""
 
 import hashlib
+import json
 import logging
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from genoscale.conversion.alignment import Matrix, align
-from genoscale.conversion.parts import Part, Stored
-from genoscale.conversion.run import Run
+from genoscale.conversion.alignment import Alignment, align
+from genoscale.conversion.attempt import Attempt
+from genoscale.conversion.parts import Part
 from genoscale.conversion.staging import Input, Staging, stage
-from genoscale.conversion.workspace import locked
-from genoscale.errors import GenoscaleError, examples
-from genoscale.readers import formats
-from genoscale.readers.obs import has_obs, read_obs
-from genoscale.readers.source import Options
-from genoscale.store import write
-from genoscale.store.layout import SAMPLES_KEY, Layout
-from genoscale.store.read import Store
+from genoscale.errors import GenoscaleError, WriteError, examples
+from genoscale.formats import registry
+from genoscale.formats.location import Location
+from genoscale.formats.obs import has_obs, read_obs
+from genoscale.output import folders
+from genoscale.output.claim import Output, claim
+from genoscale.settings.reading import Reading
+from genoscale.store import writing
+from genoscale.store.description import STORE, own_arrays
+from genoscale.store.opening import variables_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,130 +51,118 @@ class Summary:
 
 
 def convert(
-    inputs: Any,
-    store: str | os.PathLike[str],
-    *,
-    format: str | None = None,
-    append: bool = False,
-    overwrite: bool = False,
-    **reader_options: Any,
+    inputs: Any, store: str | os.PathLike[str], options: Reading, append: bool, overwrite: bool
 ) -> Summary:
-    """Convert count matrices into a store, in bounded memory, on the current Dask scheduler.
-
-    Parameters
-    ----------
-    inputs
-        A path or folder, a DataFrame whose rows are samples, a DataArray over `sample` and `feature`,
-        an AnnData, or a list of these. Several inputs are aligned by sample and feature name.
-    store
-        The folder to write. It appears, or changes, only once the result is complete.
-    format
-        The inputs' format, if it is not to be told from their content.
-    append
-        Add the inputs' samples to an existing store.
-    overwrite
-        Replace an existing store.
-    **reader_options
-        `samples_as_rows`, `drop_columns`, `sample_names`, `skip_lines`, `separator`, `decimal`, `encoding`
-        and `layer`, as on the command line.
-    """
-    options = Options(formats.named(format), **reader_options)
     if append and overwrite:
         raise GenoscaleError("--append keeps the store's samples and --overwrite drops them. Give only one.")
-    if "://" in os.fspath(store):
-        raise GenoscaleError(f"Cannot write to the URL {store}. Convert to a folder, and then copy that.")
-    target = Path(store).expanduser().resolve()
-    if not target.name:
-        raise GenoscaleError(f"{store} cannot be a store. Name a new folder, such as counts.zarr.")
-    items = [Input.of(value, options) for value in formats.expand(inputs)]
+    registry.named(options.format)
+    items = [Input.of(value, options) for value in registry.expand(inputs)]
     job = hashlib.blake2b(repr((append, [item.key for item in items])).encode()).hexdigest()
-    with locked(target) as workspace:
-        if earlier := workspace.published(job):
-            return Summary(**earlier)
-        _check_target(target, store, append, overwrite)
-        old = [Stored(str(store), Store.open(target))] if append else []
-        with workspace.attempt() as run:
-            staging = stage(run, items, options)
-            if staging.reused:
-                log.info("Reused %d of %d inputs from an interrupted run.", staging.reused, len(items))
-            if old:
-                _check_new_samples(old[0], staging.parts)
-            matrix, new = align(run, [*old, *staging.parts]), run.scratch / "store"
-            _write(run, matrix, new, _obs(matrix.samples, old, items, staging))
-            layout, size = (
-                matrix.layout,
-                sum(path.stat().st_size for path in new.rglob("*") if path.is_file()),
-            )
-            kinds = list(dict.fromkeys(staging.formats))
-            summary = Summary(
-                str(store),
-                layout.n_samples,
-                layout.n_features,
-                layout.dtype.name,
-                size,
-                kinds,
-                staging.reused,
-            )
-            _check_target(target, store, append, overwrite)  # hours may have passed
-            workspace.publish(new, job, asdict(summary))
+    with claim(store, STORE, overwrite=None) as output:
+        parts, receipt = output.work / "parts", output.work / "receipt.json"
+        resumed = parts.exists()
+        try:
+            if not (summary := _published(output, receipt, job)):
+                _check_target(output, append, overwrite)
+                with output.drafting() as draft:
+                    summary = _convert(
+                        Attempt(parts, draft.parent / "scratch"), items, options, output, draft, append
+                    )
+                    receipt.write_text(
+                        json.dumps({"job": job, "folder": draft.stat().st_ino, **asdict(summary)})
+                    )
+        except GenoscaleError as error:
+            # Finished parts stay for a next run, unless the input is bad.
+            if not resumed and not isinstance(error, WriteError):
+                folders.remove(parts)
+            raise
+        folders.remove(parts)
+        receipt.unlink(missing_ok=True)
     return summary
 
 
-def _check_target(target: Path, given: object, append: bool, overwrite: bool) -> None:
-    if not target.exists():
+def _published(output: Output, receipt: Path, job: str) -> Summary | None:
+    """The summary of this very job, if an earlier run was killed after publishing it."""
+    with suppress(OSError, ValueError):
+        content = json.loads(receipt.read_text())
+        if (content.pop("job"), content.pop("folder")) == (job, output.path.stat().st_ino):
+            return Summary(**content)
+    return None
+
+
+def _check_target(output: Output, append: bool, overwrite: bool) -> None:
+    output.overwrite = append or overwrite
+    output.check(output.overwrite)
+    if not output.is_taken:
         if append:
-            raise GenoscaleError(f"{given} does not exist, so nothing can be appended to it. Omit --append.")
+            raise GenoscaleError(
+                f"{output.shown} does not exist, so nothing can be appended to it. Omit --append."
+            )
         return
-    if not write.is_store(target):
+    nodes = {path.parent.name for path in output.path.glob("*/zarr.json")}
+    if added := sorted(nodes - {"derived", *own_arrays(output.path)}):
         raise GenoscaleError(
-            f"{given} exists and is not a genoscale store, so it will not be replaced. "
-            "The last argument is the store to write: name a new folder, such as counts.zarr."
-        )
-    if not append and not overwrite:
-        raise GenoscaleError(
-            f"{given} exists. Pass --overwrite to replace it, or --append to add samples to it."
-        )
-    own = {key.split("/")[0] for key in [*Layout.plan(1, 1, np.uint8).keys(0), SAMPLES_KEY, "zarr.json"]}
-    if foreign := sorted(name for name in os.listdir(target) if name not in own and not name.startswith(".")):
-        raise GenoscaleError(
-            f"{given} also holds {examples(foreign)}, which would be deleted. Move that out first."
+            f"{output.shown} also holds the Zarr variables {examples(added)}, which may not fit the new counts. "
+            "Move them out first, or write a new store."
         )
 
 
-def _check_new_samples(old: Part, parts: Sequence[Part]) -> None:
+def _convert(
+    attempt: Attempt, items: list[Input], options: Reading, output: Output, draft: Path, append: bool
+) -> Summary:
+    old = [Input.of(Location.of(output.path), Reading())] if append else []
+    attempt.start()
+    try:
+        staging = stage(attempt, [*old, *items], options)
+        if staging.reused:
+            log.info("Reused %d of %d inputs from an interrupted run.", staging.reused, len(items))
+        if old:
+            _check_new_samples(output.shown, *staging.parts)
+        aligned = align(attempt, staging.parts)
+        layout, variables = aligned.layout, _variables(aligned.samples, [*old, *items], staging)
+        receipts = attempt.map(_write_shard, (aligned, draft), layout.shards, "Writing")
+    finally:
+        attempt.stop()
+    notes = json.loads((output.path / "zarr.json").read_bytes()).get("attributes") if append else None
+    writing.finish(draft, layout, aligned.samples, aligned.kind, receipts, variables, notes)
+    size = sum((draft / name).stat().st_size for name in folders.entries(draft))
+    formats = list(dict.fromkeys(staging.formats[len(old) :]))
+    return Summary(
+        output.shown, layout.n_samples, layout.n_features, layout.dtype.name, size, formats, staging.reused
+    )
+
+
+def _check_new_samples(label: str, old: Part, *parts: Part) -> None:
     known = set(old.samples)
     for part in parts:
         if twice := [sample for sample in part.samples if sample in known]:
             raise GenoscaleError(
-                f"{old.label} already has the sample {examples(twice)} of {part.label}. "
-                "Append only new samples."
+                f"{label} already has the sample {examples(twice)} of {part.label}. Append only new samples."
             )
 
 
-def _obs(
-    samples: list[str], old: list[Stored], items: list[Input], staging: Staging
-) -> "pd.DataFrame | None":
+def _variables(samples: list[str], items: Sequence[Input], staging: Staging) -> "pd.DataFrame | None":
     """The metadata that came with the inputs, for all the samples."""
-    tables = [part.store.obs for part in [*old, *staging.parts] if isinstance(part, Stored)]
+    tables = []
     for item, format in zip(items, staging.formats, strict=True):
-        if format == formats.HDF5 and has_obs(item.value):
+        if item.is_zarr or hasattr(type(item.value), "coords"):
+            tables.append(variables_of(item.value))
+        elif format == registry.HDF5 and has_obs(item.value):
             tables.append(read_obs(item.value))
         elif hasattr(type(item.value), "obs_names"):
             tables.append(item.value.obs)
-    if not (found := [table.astype(object) for table in tables if table is not None and table.shape[1]]):
+    if not (found := [table for table in tables if table is not None and table.shape[1]]):
         return None
-    import pandas as pd
+    from genoscale.store.variables import joined
 
-    joined = pd.concat([table.set_axis(table.index.astype(str)) for table in found])
-    return joined[~joined.index.duplicated()].reindex(samples)
-
-
-def _write(run: Run, matrix: Matrix, root: Path, obs: "pd.DataFrame | None") -> None:
-    receipts = run.map(_write_block, (matrix, root), range(matrix.layout.n_blocks), "Writing")
-    attributes = {"complete_kmers": matrix.k, "canonical": True} if matrix.k else {}
-    write.finish(root, matrix.layout, matrix.samples, receipts, attributes, obs)
+    return joined(found, samples)
 
 
-def _write_block(run: Run, shared: tuple[Matrix, Path], index: int) -> Any:
-    matrix, root = shared
-    return write.write_block(root, matrix.layout, index, *matrix.block(index))
+def _write_shard(attempt: Attempt, shared: tuple[Alignment, Path], blocks: range) -> writing.Receipt:
+    aligned, root = shared
+
+    def make(block: int) -> Any:
+        attempt.check()
+        return aligned.block(block)
+
+    return writing.write_shard(root, aligned.layout, blocks, make)

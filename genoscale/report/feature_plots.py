@@ -1,7 +1,5 @@
 """The selected features: their effects, and their counts in the samples."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -9,19 +7,15 @@ from matplotlib.patches import Patch
 
 from genoscale.report import canvas as c
 from genoscale.report.text import number, shorten
-from genoscale.transforms import transformed
-
-if TYPE_CHECKING:
-    from genoscale.workflow.result import Result
+from genoscale.results.record import FitRecord
 
 FEATURES_SHOWN = 30
 _COLUMNS_SHOWN = 1200
 _NAMES = {"size": 9, "mono": True}
 _EMPTY = "The model has no features."
-_UNITS = {"log": " per unit of log2(1 + count)", "presence": " when present", "none": " per unit"}
 
 
-def coefficients(result: "Result") -> c.Plot:
+def coefficients(result: FitRecord) -> c.Plot:
     """Each feature's coefficient or importance, beside its stability and its number of equivalents."""
     table = result.features.head(FEATURES_SHOWN)
     title = "Feature importances" if "importance" in table else "Coefficients"
@@ -29,7 +23,7 @@ def coefficients(result: "Result") -> c.Plot:
         return c.notice(title, _EMPTY)
     names, left = _row_names(table)
     by_class, right = table.filter(regex="^coefficient_"), 2.45
-    classes, size = [shorten(label, 24) for label in result.model.classes], _class_size(result)
+    classes, size = [shorten(label, 24) for label in result.rule.family.classes], _class_size(result)
     upright, bottom = False, 0.58
     if by_class.shape[1]:
         upright, bottom = c.column_room(classes, (c.FULL - left - right) / len(classes), size)
@@ -48,19 +42,16 @@ def coefficients(result: "Result") -> c.Plot:
     return figure
 
 
-def _effect_label(result: "Result") -> str:
-    model = result.model
+def _effect_label(result: FitRecord) -> str:
+    rule = result.rule
     if "importance" in result.features:
         return "Importance"
-    if model.family == "binomial":
-        return f"Change in the log odds of {shorten(model.classes[1], 24)}{_UNITS[model.transform]}"
-    scale = "the log of " if model.family == "poisson" else ""
-    return f"Change in {scale}{shorten(model.target, 30)}{_UNITS[model.transform]}"
+    return f"Change in {shorten(rule.family.scale(rule.target), 44)} {rule.transform.unit}"
 
 
-def _bars(axes: Axes, table: pd.DataFrame, result: "Result") -> None:
+def _bars(axes: Axes, table: pd.DataFrame, result: FitRecord) -> None:
     values = table["importance" if "importance" in table else "coefficient"].to_numpy(float)
-    sides = result.model.classes or ("lower", "higher")
+    sides = result.rule.family.sides
     colours = dict(zip(sides, c.PALETTE, strict=False)) if len(sides) <= 5 else {}
     shown = [colours.get(side, c.BLUE) for side in table["favours"]]
     axes.barh(range(len(table)), values, 0.62, color=shown, alpha=0.85)
@@ -71,7 +62,9 @@ def _bars(axes: Axes, table: pd.DataFrame, result: "Result") -> None:
         if colour in shown
     ]
     if "coefficient" in result.folds:
-        rows = pd.Index(table["feature"]).get_indexer(result.folds["feature"])
+        rows = (
+            result.folds["feature"].map({name: row for row, name in enumerate(table["feature"])}).fillna(-1)
+        )
         in_folds = result.folds["coefficient"][rows >= 0]
         (dots,) = axes.plot(in_folds, rows[rows >= 0], "o", ms=4, c=c.INK, mec="white", mew=0.5)
         entries.append((dots, "In one fold's model"))
@@ -102,22 +95,22 @@ def _stability(axes: Axes, table: pd.DataFrame) -> None:
         axes.text(place, -0.62, heading, ha=side, va="bottom", **c.lettering(9, c.MUTED))
 
 
-def heatmap(result: "Result") -> c.Plot:
+def heatmap(result: FitRecord) -> c.Plot:
     """The selected features in the training samples, sorted by class and pattern, or by the target."""
     table, title = result.features.head(FEATURES_SHOWN), "Selected features in the training samples"
     if table.empty:
         return c.notice(title, _EMPTY)
-    model, training = result.model, (result.predictions["set"] == "cv").to_numpy()
+    rule, training = result.rule, (result.predictions["set"] == "cv").to_numpy()
     counts = result.counts.iloc[:, 1 : len(table) + 1].to_numpy()[training]
-    values = transformed(counts, model.transform).T
+    values = rule.transform(counts.T)
     values -= np.minimum(values.min(axis=1, keepdims=True), 0)
     values /= np.maximum(values.max(axis=1, keepdims=True), np.finfo(float).tiny)
     observed = result.predictions["observed"][training]
-    keys = pd.Index(model.classes).get_indexer(observed) if model.classes else observed.to_numpy(float)
+    keys = rule.family.ranks(observed)
     order = np.lexsort([-values.sum(axis=0), *(-(values[::-1] * 2).round()), keys])
     names, left = _row_names(table)
     size, width = _class_size(result), c.FULL - left - 0.15
-    places, labels, narrowest = _landmarks(keys[order], model.classes, width, size)
+    places, labels, narrowest = _landmarks(keys[order], rule.family.classes, width, size)
     upright, room = c.column_room(labels, narrowest, size)
     strip, top = 0.16, 0.68
     height = _rows_height(len(table)) + top + strip + room
@@ -134,16 +127,14 @@ def heatmap(result: "Result") -> c.Plot:
     entries = [(Patch(fc=c.SHADES(float(end)), ec=c.FAINT, lw=0.5), text) for end, text in enumerate(ends)]
     c.legend_above(axes, entries)
     below = c.panel(figure, left=left, top=height - room - strip + 0.04, bottom=room, ticks="")
-    if model.classes:
-        edges = np.append(0, np.bincount(keys, minlength=len(model.classes)).cumsum()) / len(keys)
-        colours = [c.PALETTE[index % len(c.PALETTE)] for index in range(len(model.classes))]
+    if rule.family.classes:
+        edges = np.append(0, np.bincount(keys, minlength=len(rule.family.classes)).cumsum()) / len(keys)
+        colours = [c.PALETTE[index % len(c.PALETTE)] for index in range(len(rule.family.classes))]
         below.broken_barh(list(zip(edges, np.diff(edges), strict=False)), (0, 1), facecolors=colours)
         axes.vlines(edges[1:-1], -0.5, len(table) - 0.5, c.INK if len(edges) < 12 else "white", lw=0.8)
     else:
         c.cells(below, _binned(keys[None, order]), cmap=c.SIGNED, extent=(0, 1, 0, 1))
-        below.text(
-            -0.03, -0.5, shorten(model.target, 16), ha="right", va="top", **c.lettering(colour=c.MUTED)
-        )
+        below.text(-0.03, -0.5, shorten(rule.target, 16), ha="right", va="top", **c.lettering(colour=c.MUTED))
     below.set(xlim=(0, 1), ylim=(0, 1))
     c.name_columns(below, labels, upright, size, at=places)
     return figure
@@ -184,10 +175,10 @@ def _rows_height(n_rows: int) -> float:
     return n_rows * float(np.interp(n_rows, [3, 15], [0.36, 0.21]))
 
 
-def _class_size(result: "Result") -> float:
-    return c.FONT_SIZE if len(result.model.classes) <= 25 else 7.5
+def _class_size(result: FitRecord) -> float:
+    return c.FONT_SIZE if len(result.rule.family.classes) <= 25 else 7.5
 
 
-def _of_all(result: "Result") -> str:
+def _of_all(result: FitRecord) -> str:
     n = len(result.features)
     return f" (the first {FEATURES_SHOWN} of {n:,})" if n > FEATURES_SHOWN else ""

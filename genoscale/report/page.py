@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from genoscale import __version__
+from genoscale.predict.rule import Rule
 from genoscale.report import tables, text
 from genoscale.report.repeat import Recipe
 from genoscale.report.summary import remarks
+from genoscale.results.record import FitRecord
+from genoscale.sweeping.record import SweepRecord
 
 if TYPE_CHECKING:
     from genoscale.report.canvas import Plot
-    from genoscale.workflow.model import Model
-    from genoscale.workflow.result import Result
-    from genoscale.workflow.sweep_result import Sweep
 
 FILE = "report.html"
 log = logging.getLogger("genoscale")
@@ -39,17 +39,17 @@ class Picture:
         return cls(f"data:image/svg+xml;base64,{data}", plot.texts[0].get_text(), plot.get_figwidth() > 8)
 
 
-def result_page(result: "Result") -> str:
+def result_page(result: FitRecord) -> str:
     from genoscale.report.plots import plot_result
 
     def picture(name: str, on: str | None = None) -> Picture:
         return Picture.of(plot_result(result, name, on))
 
-    recipe = Recipe("fit", result.model.target, result.run, result.run["settings"])
+    recipe = Recipe("fit", result.rule.target, result.run, result.run["settings"])
     return _render("result.html", result=result, picture=picture, recipe=recipe)
 
 
-def sweep_page(sweep: "Sweep") -> str:
+def sweep_page(sweep: SweepRecord) -> str:
     from genoscale.report.plots import plot_sweep
 
     recipe = Recipe("sweep", [*sweep.runs, *sweep.failures], sweep.origin, sweep.settings)
@@ -58,7 +58,7 @@ def sweep_page(sweep: "Sweep") -> str:
     )
 
 
-def write_page(make_page: Callable[[Any], str], outcome: "Result | Sweep", folder: Path) -> None:
+def write_page(make_page: Callable[[Any], str], outcome: FitRecord | SweepRecord, folder: Path) -> None:
     try:
         page = make_page(outcome)
     except Exception as error:  # a plot that cannot be drawn must not cost the model, which took far longer
@@ -67,16 +67,16 @@ def write_page(make_page: Callable[[Any], str], outcome: "Result | Sweep", folde
     (folder / FILE).write_text(page, encoding="utf-8", errors="replace")
 
 
-def result_html(result: "Result") -> str:
+def result_html(result: FitRecord) -> str:
     return _render("notebook.html", result=result)
 
 
-def sweep_html(sweep: "Sweep") -> str:
+def sweep_html(sweep: SweepRecord) -> str:
     return _render("notebook.html", sweep=sweep)
 
 
-def model_html(model: "Model") -> str:
-    return _render("notebook.html", model=model)
+def model_html(rule: Rule) -> str:
+    return _render("notebook.html", rule=rule)
 
 
 def _render(template: str, **values: Any) -> str:

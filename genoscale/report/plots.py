@@ -1,37 +1,31 @@
 """The plots of a result or a sweep, by name."""
 
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING
 
 from genoscale.errors import GenoscaleError
 from genoscale.report import feature_plots, prediction_plots, selection_plots, sweep_plots
 from genoscale.report.canvas import Plot
-
-if TYPE_CHECKING:
-    from genoscale.workflow.result import Result
-    from genoscale.workflow.sweep_result import Sweep
+from genoscale.results.record import FitRecord
+from genoscale.sweeping.record import SweepRecord
 
 _OF_ONE_SET = ("roc", "confusion", "predicted")
 _OF_SWEEP = {"targets": sweep_plots.targets, "settings": sweep_plots.settings}
 
 
-def available(result: "Result") -> dict[str, Callable[..., Plot]]:
+def available(result: FitRecord) -> dict[str, Callable[..., Plot]]:
     plots: dict[str, Callable[..., Plot]] = {
         "path": selection_plots.path,
         "scores": selection_plots.scores,
         "coefficients": feature_plots.coefficients,
         "heatmap": feature_plots.heatmap,
     }
-    if result.model.classes:
-        plots |= {"roc": prediction_plots.roc, "confusion": prediction_plots.confusion}
-    else:
-        plots["predicted"] = prediction_plots.predicted
+    plots |= {name: getattr(prediction_plots, name) for name in result.rule.family.shown.plots}
     if "groups" in result.metrics["cv"]:
         plots["groups"] = prediction_plots.groups
     return plots
 
 
-def plot_result(result: "Result", name: str, on: str | None = None) -> Plot:
+def plot_result(result: FitRecord, name: str, on: str | None = None) -> Plot:
     plots = available(result)
     if name == "groups" and name not in plots:
         raise GenoscaleError("This result has no groups to plot. Fit with `groups` or `score_by`.")
@@ -45,7 +39,7 @@ def plot_result(result: "Result", name: str, on: str | None = None) -> Plot:
     return plots[name](result, on)
 
 
-def plot_sweep(sweep: "Sweep", name: str) -> Plot:
+def plot_sweep(sweep: SweepRecord, name: str) -> Plot:
     _check(name, _OF_SWEEP)
     return _OF_SWEEP[name](sweep)
 

@@ -1,17 +1,16 @@
 """How well held-out samples were predicted."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.ticker import MaxNLocator
 
+from genoscale.families.class_scores import contests
 from genoscale.report import canvas as c
-from genoscale.report.text import METRIC_NAMES, SET_NAMES, number, shorten
-
-if TYPE_CHECKING:
-    from genoscale.workflow.result import Result
+from genoscale.report.text import METRIC_NAMES, SET_NAMES, SHARES, number, shorten
+from genoscale.results.record import FitRecord
 
 _FALSE_RATES = np.linspace(0, 1, 501)
 _DOTS_SHOWN = 3000
@@ -19,12 +18,12 @@ _GROUPS_NAMED = 70
 _DENSITY = LinearSegmentedColormap.from_list("density", c.SHADES(np.linspace(0.2, 1, 9)))
 
 
-def roc(result: "Result", on: str | None = None) -> c.Plot:
+def roc(result: FitRecord, on: str | None = None) -> c.Plot:
     """Two classes: a curve for each set of samples. More: each class against the rest, in one set."""
-    classes = result.model.classes
+    classes = result.rule.family.classes
     sets = [on] if on else list(result.metrics)
     if len(classes) == 2:
-        title = f"ROC curve of {shorten(result.model.target, 18)} = {shorten(classes[1], 14)}"
+        title = f"ROC curve of {shorten(result.rule.target, 18)} = {shorten(classes[1], 14)}"
         curves = [(name, classes[1], SET_NAMES[name], c.SET_COLOURS[name]) for name in sets]
     else:
         title = f"ROC of each class: {SET_NAMES[sets[0]].lower()}"
@@ -51,9 +50,9 @@ def roc(result: "Result", on: str | None = None) -> c.Plot:
     return figure
 
 
-def _class_curves(result: "Result", on: str) -> list[tuple[str, str, str, str]]:
+def _class_curves(result: FitRecord, on: str) -> list[tuple[str, str, str, str]]:
     """Among many classes, only the hardest get a name and a colour."""
-    classes, scores = result.model.classes, result.metrics[on]["classes"]
+    classes, scores = result.rule.family.classes, result.metrics[on]["classes"]
     named = list(classes)
     if len(classes) > len(c.PALETTE):
         named = [classes[i] for i in np.argsort([scores[label]["auc"] for label in classes])[:5]]
@@ -67,26 +66,29 @@ def true_rates(predictions: pd.DataFrame, on: str, label: str) -> tuple[np.ndarr
 
     Like the AUC, curves compare samples within a fold, unless no fold has both the class and others.
     """
-    from sklearn.metrics import roc_curve
-
     inside = predictions["set"].to_numpy() == on
     truth, scores = (
         predictions["observed"].to_numpy()[inside] == label,
         predictions[f"p_{label}"].to_numpy()[inside],
     )
     folds = pd.factorize(predictions["fold"].to_numpy()[inside])[0]
-    mixed = [rows for fold in np.unique(folds) if np.ptp(truth[rows := folds == fold] * 1)]
-    if not mixed and np.ptp(truth * 1):
-        mixed = [np.ones(len(truth), bool)]
-    rates = [np.interp(_FALSE_RATES, *roc_curve(truth[rows], scores[rows])[:2]) for rows in mixed]
+    mixed = contests(truth, folds)
+    rates = [np.interp(_FALSE_RATES, *_roc_points(truth[rows], scores[rows])) for rows in mixed]
     return np.array(rates), [truth[rows].sum() * (~truth[rows]).sum() for rows in mixed]
 
 
-def confusion(result: "Result", on: str | None = None) -> c.Plot:
+def _roc_points(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """False and true positive rates at each threshold. Importing scikit-learn for this would take a second."""
+    levels = np.unique(-scores, return_inverse=True)[1]
+    false, true = (np.bincount(levels + 1, side).cumsum() / side.sum() for side in (~truth, truth))
+    return false, true
+
+
+def confusion(result: FitRecord, on: str | None = None) -> c.Plot:
     """Counts of observed against predicted classes, shaded by their share of the observed class."""
     counts = np.array(result.metrics[on or "cv"]["confusion"]["counts"])
     shares, n = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), len(counts)
-    names, size = [shorten(label, 20) for label in result.model.classes], 9.5 if n <= 25 else 8
+    names, size = [shorten(label, 20) for label in result.rule.family.classes], 9.5 if n <= 25 else 8
     width, left = c.HALF if n <= 10 else c.FULL, min(c.text_width(names, size) + 0.5, 3)
     upright, room = c.column_room(names, (width - left - 0.15) / n, size)
     height = max(c.HEIGHT, max(2.2, n * size / 55) + room + 0.28 + c.TITLE_ROOM)
@@ -109,9 +111,9 @@ def confusion(result: "Result", on: str | None = None) -> c.Plot:
     return figure
 
 
-def predicted(result: "Result", on: str | None = None) -> c.Plot:
+def predicted(result: FitRecord, on: str | None = None) -> c.Plot:
     """Predicted against observed values: dots, or their density where they are many."""
-    on, target = on or "cv", shorten(result.model.target, 30)
+    on, target = on or "cv", shorten(result.rule.target, 30)
     table = result.predictions[result.predictions["set"] == on]
     x, y = (table[name].to_numpy(float) for name in ("observed", "prediction"))
     x, y = x[np.isfinite(y)], y[np.isfinite(y)]
@@ -133,9 +135,9 @@ def predicted(result: "Result", on: str | None = None) -> c.Plot:
     return figure
 
 
-def groups(result: "Result") -> c.Plot:
+def groups(result: FitRecord) -> c.Plot:
     """Accuracy, or the mean absolute error, in each group: unlike AUC and R², defined for every group."""
-    settings, metric = result.run["settings"], "accuracy" if result.model.classes else "mae"
+    settings, metric = result.run["settings"], result.rule.family.shown.by_group
     by = shorten(settings["score_by"] or settings["groups"], 30)
     tables = {name: group_scores(result, name) for name in result.metrics}
     tables = {name: table for name, table in tables.items() if len(table)}
@@ -168,10 +170,10 @@ def groups(result: "Result") -> c.Plot:
         entries.append(
             (axes.axhline(overall, color=colour, lw=1.2, ls="--"), f"{SET_NAMES[name]}: {number(overall)}")
         )
-    axes.set_ylim((-0.05, 1.08) if result.model.classes else (0, axes.get_ylim()[1] * 1.05))
+    axes.set_ylim((-0.05, 1.08) if metric in SHARES else (0, axes.get_ylim()[1] * 1.05))
     c.legend_above(axes, entries, handlelength=2)
     return figure
 
 
-def group_scores(result: "Result", on: str) -> pd.DataFrame:
+def group_scores(result: FitRecord, on: str) -> pd.DataFrame:
     return pd.DataFrame.from_dict(result.metrics[on].get("groups", {}), orient="index")

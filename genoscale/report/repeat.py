@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from genoscale.report.text import spans
+from genoscale.settings.reading import Joining, Naming
 
 _ZERO_IS_OFF = ("min_class_size", "min_prevalence")
 _METHODS = ("fisher", "correlation", "anova", "chi2")
@@ -30,7 +31,7 @@ class Recipe:
 
     def _given(self) -> dict[str, Any]:
         """Defaults are spelled out too, so that the recipe outlives a change to them."""
-        files = {name: self.origin.get(name) for name in ("metadata", "sample_column")}
+        files = {name: self.origin.get(name) for name in (*Joining.names(), *Naming.names())}
         return {
             name: spans(value) if name == "sparsity" else value
             for name, value in (files | self.settings).items()

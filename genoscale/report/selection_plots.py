@@ -1,6 +1,6 @@
 """How features were screened, and how many were kept."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,9 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from genoscale.report import canvas as c
 from genoscale.report.text import counted, shorten, variant
-
-if TYPE_CHECKING:
-    from genoscale.workflow.result import Result
+from genoscale.results.record import FitRecord
 
 _MEASURES = ("size", "loss", "loss_se", "criterion", "chosen")
 _VARIANTS_NAMED = 6
@@ -20,7 +18,7 @@ _METHODS = {"fisher": "Fisher score", "correlation": "Absolute correlation", "an
 _FINITE = 1e300
 
 
-def path(result: "Result") -> c.Plot:
+def path(result: FitRecord) -> c.Plot:
     """The held-out loss, or the criterion, against the number of features."""
     table, title = result.path, "Choice of model size"
     measure = "criterion" if "criterion" in table else "loss"
@@ -54,13 +52,13 @@ def path(result: "Result") -> c.Plot:
     return figure
 
 
-def scores(result: "Result") -> c.Plot:
+def scores(result: FitRecord) -> c.Plot:
     """A histogram of the pool's screening scores, with the selected features marked above it."""
     table, title = result.scores.astype({"score": float, "selected": bool}), "Screening scores"
     finite, infinite = table[table["score"].abs() < _FINITE], table[table["score"] >= _FINITE]
     if finite.empty and infinite.empty:
         return c.notice(title, "No feature has a score.")
-    method = result.run["settings"]["method"] or ("fisher" if result.model.classes else "correlation")
+    method = result.run["settings"]["method"] or result.rule.family.method
     label = _METHODS.get(method) or f"Score from {shorten(method)}"
     axes = c.panel(figure := c.canvas(title), label, "Features in the pool")
     counts, edges = np.histogram(finite["score"], _BINS, _span(finite["score"]))

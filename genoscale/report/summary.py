@@ -1,30 +1,30 @@
 """A result in a few readable lines."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from genoscale.workflow.result import Result
+from genoscale.families.base import Family
+from genoscale.report.text import METRIC_NAMES
+from genoscale.results.record import FitRecord
 
-_HEADLINES = {"auc": "AUC", "balanced_accuracy": "balanced accuracy", "r2": "R2", "mae": "MAE"}
 _FEATURES_SHOWN = 10
 
 
-def summary(result: "Result") -> str:
-    model, run = result.model, result.run
+def summary(result: FitRecord) -> str:
+    rule, run = result.rule, result.run
     classes = ", ".join(
         f"{label}: {own['n']:,}" for label, own in result.metrics["cv"].get("classes", {}).items()
     )
     choice = "".join(f", {name} {value}" for name, value in run["chosen"].items() if name != "size")
     lines = [
-        f"{model.target} ({model.family}): {run['n_training']:,} training samples"
+        f"{rule.target} ({rule.family.name}): {run['n_training']:,} training samples"
         + (f" ({classes})" if classes else ""),
-        f"Selected {len(model.features):,} of {run['n_features']:,} features "
+        f"Selected {len(rule.features):,} of {run['n_features']:,} features "
         f"by {run['settings']['select']}{choice}.",
         *remarks(result),
-        f"Nested cross-validation ({run['n_folds']} folds): {headline(result.metrics['cv'])}",
+        f"Nested cross-validation ({run['n_folds']} folds): {headline(rule.family, result.metrics['cv'])}",
     ]
     if test := result.metrics.get("test"):
-        lines.append(f"Test ({test['n']:,} samples): {headline(test)}")
+        lines.append(f"Test ({test['n']:,} samples): {headline(rule.family, test)}")
     if len(result.features):
         shown = result.features.head(_FEATURES_SHOWN).filter(regex="^(?!coefficient_)")
         shown["feature"] = [name if len(name) <= 40 else f"{name[:37]}..." for name in shown["feature"]]
@@ -34,14 +34,14 @@ def summary(result: "Result") -> str:
     return "\n".join(lines)
 
 
-def remarks(result: "Result") -> list[str]:
+def remarks(result: FitRecord) -> list[str]:
     """What a reader must know about the model before trusting it."""
     run, lines = result.run, []
     sizes, refinement = result.path["size"], run["refinement"]
     if not run["pool_size"]:
         lines.append("The model is empty: every feature is constant, or rarer than --min-prevalence.")
-    elif not result.model.features and sizes.max():
-        rival = "the covariates alone" if result.model.covariates else "chance"
+    elif not result.rule.features and sizes.max():
+        rival = "the covariates alone" if result.rule.covariates else "chance"
         lines.append(f"The model is empty: no feature predicts this target clearly better than {rival}.")
     elif sizes.nunique() > 1 and run["chosen"]["size"] == sizes.max() < run["pool_size"]:
         lines.append("The model has the largest size tried; a wider --sparsity may predict better.")
@@ -54,9 +54,11 @@ def remarks(result: "Result") -> list[str]:
     return lines
 
 
-def headline(scores: dict[str, Any]) -> str:
+def headline(family: Family, scores: dict[str, Any]) -> str:
     parts = []
-    for key, label in _HEADLINES.items():
+    for key in family.shown.headlines:
+        label = METRIC_NAMES[key].replace("²", "2")
+        label = label if label.isupper() else label.lower()
         if (value := scores.get(key)) is not None and value == value:
             bounds = scores["intervals"].get(key)
             parts.append(

@@ -1,21 +1,17 @@
 """The targets and settings of a sweep, side by side."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from genoscale.report import canvas as c
 from genoscale.report.text import METRIC_NAMES, number, shorten
-
-if TYPE_CHECKING:
-    from genoscale.workflow.sweep_result import Sweep
+from genoscale.sweeping.record import SweepRecord
 
 _TARGETS_SHOWN = 60
 _SETTINGS_SHOWN = 60
 _NONE = "Every target failed."
 
 
-def targets(sweep: "Sweep") -> c.Plot:
+def targets(sweep: SweepRecord) -> c.Plot:
     """Each target's nested score, among the scores of its single settings."""
     title, metrics = _title(sweep, "Score of each target"), _metrics(sweep)
     if not metrics:
@@ -39,7 +35,7 @@ def targets(sweep: "Sweep") -> c.Plot:
     return figure
 
 
-def settings(sweep: "Sweep") -> c.Plot:
+def settings(sweep: SweepRecord) -> c.Plot:
     """The score of every setting for every target, with each target's best setting outlined."""
     title, metrics = _title(sweep, "Score of each setting"), _metrics(sweep)
     if not metrics:
@@ -62,7 +58,7 @@ def settings(sweep: "Sweep") -> c.Plot:
     room = 0.2 + (c.text_width(labels, 8.5) if upright else 0.15 * len(varied))
     figure = c.canvas(title, c.FULL, c.TITLE_ROOM + room + 0.34 * len(rows))
     axes = c.panel(figure, left=left, right=c.FULL - left - width * len(columns), bottom=room, ticks="")
-    chance = np.array([[0.5 * (metric == "auc")] for metric in metrics.values()])
+    chance = np.array([[sweep.runs[target].rule.family.shown.chance] for target in metrics])
     shades = np.clip((values - chance) / (1 - chance), 0, 1)
     c.cells(axes, shades, cmap=c.SHADES, vmin=0, vmax=1)
     for (row, column), value in np.ndenumerate(values) if width > 0.45 and values.size <= 400 else ():
@@ -77,12 +73,12 @@ def settings(sweep: "Sweep") -> c.Plot:
     return figure
 
 
-def _metrics(sweep: "Sweep") -> dict[str, str]:
+def _metrics(sweep: SweepRecord) -> dict[str, str]:
     shown = list(sweep.runs.items())[:_TARGETS_SHOWN]
-    return {target: "auc" if result.model.classes else "r2" for target, result in shown}
+    return {target: result.rule.family.shown.headlines[0] for target, result in shown}
 
 
-def _title(sweep: "Sweep", title: str) -> str:
+def _title(sweep: SweepRecord, title: str) -> str:
     n = len(sweep.runs)
     return f"{title} (the first {_TARGETS_SHOWN} of {n:,} targets)" if n > _TARGETS_SHOWN else title
 

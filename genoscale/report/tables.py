@@ -1,15 +1,14 @@
 """The tables of a page, as plain values that the templates lay out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
+from genoscale.predict.rule import Rule
 from genoscale.report.text import METRIC_NAMES, SET_NAMES
-
-if TYPE_CHECKING:
-    from genoscale.workflow.model import Model
-    from genoscale.workflow.result import Result
+from genoscale.results.record import FitRecord
 
 _EQUIVALENTS_SHOWN = 10
 _HEADINGS = METRIC_NAMES | {"n": "Samples", "n_selected": "Features", "n_equivalent": "Equivalents"}
@@ -38,11 +37,11 @@ class Estimate:
 @dataclass(frozen=True)
 class Feature:
     name: str
-    equivalents: tuple[str, ...]
+    equivalents: Sequence[str]
     n_equivalent: int
 
     @classmethod
-    def of(cls, name: str, equivalents: tuple[str, ...]) -> "Feature":
+    def of(cls, name: str, equivalents: Sequence[str]) -> "Feature":
         return cls(name, equivalents[:_EQUIVALENTS_SHOWN], len(equivalents))
 
 
@@ -67,17 +66,16 @@ def _estimates(scores: dict[str, Any]) -> dict[str, Estimate]:
     return {key: Estimate(scores[key], scores["intervals"].get(key)) for key in METRIC_NAMES if key in scores}
 
 
-def overall(result: "Result") -> Table:
+def overall(result: FitRecord) -> Table:
     """Each set's scores, above those of always giving the training samples' usual answer."""
     rows = []
     for name, scores in result.metrics.items():
         estimates = _estimates(scores)
-        guess = "commonest class" if result.model.classes else "mean"
         rows.append({"": SET_NAMES[name], "n": scores["n"], **estimates})
         baseline = {key: scores["baseline"][key] for key in estimates}
         if "r2" in baseline:
             baseline["r2"] = round(baseline["r2"], 9) + 0.0  # rounding error is not worth showing
-        rows.append({"": f"\N{EM SPACE}Always the {guess}", "n": "", **baseline})
+        rows.append({"": f"\N{EM SPACE}Always {result.rule.family.shown.usual}", "n": "", **baseline})
     return _table(pd.DataFrame(rows))
 
 
@@ -91,17 +89,16 @@ def groups(scores: dict[str, Any], limit: int) -> Table:
     return _table(pd.DataFrame(sorted(rows, key=lambda row: -row["n"])), limit)
 
 
-def features(result: "Result", limit: int) -> Table:
+def features(result: FitRecord, limit: int) -> Table:
     """With many classes, a feature's coefficient is that of the class which it favours."""
-    table, model = result.features, result.model
-    others = dict(zip(model.features, model.equivalents, strict=True))
+    table, named = result.features, result.named()
     rows = []
     for rank, row in enumerate(table.head(limit).to_dict("records"), 1):
         effect = "importance" if "importance" in row else "coefficient"
         rows.append(
             {
                 "#": rank,
-                "feature": Feature.of(row["feature"], others[row["feature"]]),
+                "feature": Feature.of(*named[rank - 1]),
                 "favours": row["favours"],
                 effect: row[effect] if effect in row else row[f"coefficient_{row['favours']}"],
                 **{name: row[name] for name in ("stability", "prevalence", "n_equivalent")},
@@ -112,16 +109,19 @@ def features(result: "Result", limit: int) -> Table:
     )
 
 
-def terms(model: "Model", limit: int, with_features: bool = True) -> Table:
+def terms(rule: Rule, limit: int, with_features: bool = True) -> Table:
     """The intercept, covariates and features of a linear model; only the names for any other."""
-    names: list[Any] = [term for covariate in model.covariates for term in covariate.terms]
-    if with_features:
-        names += map(Feature.of, model.features, model.equivalents)
-    if (coefficients := getattr(model.predictor, "coefficients", None)) is None:
+    names: list[Any] = [
+        *rule.terms,
+        *(map(Feature.of, rule.features, rule.equivalents) if with_features else ()),
+    ]
+    if not (columns := rule.predictor.coefficient_table()):
         return Table(["Input"], [[name] for name in names[:limit]], len(names))
-    values = [model.predictor.intercept.tolist(), *coefficients.tolist()]  # type: ignore[attr-defined]
+    values = zip(*(column.tolist() for column in columns.values()), strict=True)
     rows = [[name, *own] for name, own in zip(["Intercept", *names], values, strict=False)]
-    headings = list(model.classes) if model.family == "multinomial" else ["Coefficient"]
+    headings = (
+        [name.removeprefix("coefficient_") for name in columns] if len(columns) > 1 else ["Coefficient"]
+    )
     return Table(["Term", *headings], rows[:limit], len(rows))
 
 

@@ -18,6 +18,7 @@ METRIC_NAMES = {
     "precision": "Precision",
     "f1": "F1",
 }
+SHARES = {"accuracy"}  # metrics that run from 0 to 1 in any group
 SET_NAMES = {"cv": "Nested cross-validation", "test": "Test samples"}
 
 

@@ -1,1 +1,1 @@
-"""Metadata: reading it, joining it to a matrix, and turning it into targets, filters and folds."""
+"""Metadata: reading it, joining it to a matrix, and turning it into filters and covariates."""

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from genoscale.errors import GenoscaleError, examples
-from genoscale.samples import cells
 from genoscale.samples.metadata import column_name
+from genoscale.text import cells
+from genoscale.text.numbers import TRUTH
 
 log = logging.getLogger("genoscale")
 MAX_LEVELS = 200
@@ -48,7 +49,7 @@ class Covariate:
         """Samples by terms; NaN for a gap. A level that training never saw counts as the commonest one."""
         text = cells.as_text(table[column_name(table, self.name)])
         if self.levels is None:
-            truths = text.map(cells.folded, na_action="ignore").map({"true": 1.0, "false": 0.0})
+            truths = text.map(cells.folded, na_action="ignore").map(TRUTH)
             return cells.as_numbers(text).fillna(truths).to_numpy(float)[:, None]
         folded = text.map(cells.folded, na_action="ignore").to_numpy(object)
         terms = (

@@ -4,7 +4,6 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 from itertools import zip_longest
 from pathlib import Path
 from typing import TypeAlias
@@ -12,24 +11,24 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from genoscale.errors import GenoscaleError, examples
-from genoscale.samples import cells
+from genoscale.errors import GenoscaleError, examples, suggestion
 from genoscale.samples.table import Row, read_tables
+from genoscale.text import cells
 
 log = logging.getLogger("genoscale")
-Source: TypeAlias = str | os.PathLike | pd.DataFrame
+Metadata: TypeAlias = str | os.PathLike | pd.DataFrame
 _INDEX = "(index)"
 _UNNAMED = re.compile(r"\d+|\(index\)|Unnamed: \d+|X|index|row", re.IGNORECASE)
 _NAMES_SAMPLES = re.compile(r"sample|isolate|strain|genome|accession|name|(?:^|[\W_])id$", re.IGNORECASE)
 
 
-def join(source: Source, samples: Sequence[str], sample_column: str | None = None) -> pd.DataFrame:
+def join(source: Metadata, samples: Sequence[str], sample_column: str | None = None) -> pd.DataFrame:
     """The metadata with one row for each of `samples`, in their order. Cells from a file stay text."""
     known = set(samples)
     if isinstance(source, pd.DataFrame):
         origin, table = "the metadata", _from_frame(source)
     elif Path(source).suffix.lower() == ".h5ad":
-        from genoscale.readers.obs import read_obs
+        from genoscale.formats.obs import read_obs
 
         origin, table = str(source), _from_frame(read_obs(source))
     else:
@@ -62,9 +61,7 @@ def column_name(table: pd.DataFrame, name: str) -> str:
         raise GenoscaleError(f"The metadata has several columns named {name!r}. Choose {examples(copies)}.")
     if table.columns.empty:
         raise GenoscaleError(f"There is no metadata to take {name!r} from. Give a metadata file.")
-    close = get_close_matches(str(name), list(table.columns), 3)
-    hint = f"Did you mean {examples(close)}?" if close else f"It has {examples(table.columns, 12)}."
-    raise GenoscaleError(f"The metadata has no column {name!r}. {hint}")
+    raise GenoscaleError(f"The metadata has no column {name!r}. {suggestion(name, list(table), 'It has')}")
 
 
 def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from genoscale.errors import GenoscaleError, examples
-from genoscale.samples import cells
 from genoscale.samples.metadata import column_name
+from genoscale.text import cells
 
 log = logging.getLogger("genoscale")
 _QUOTED = r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`([^`]*)`|([&|])"""

@@ -4,15 +4,15 @@ import csv
 import io
 import os
 import zipfile
-from collections import Counter
 from pathlib import Path
 
+from bs4.dammit import UnicodeDammit
 from xopen import xopen
 
 from genoscale.errors import GenoscaleError
+from genoscale.text.separators import find_separator
 
 MAX_BYTES = 2**30
-_SEPARATORS = ("\t", ",", ";", "|", " ")
 _ROWS_TO_JUDGE = 200
 
 Row = tuple[int, list[str]]
@@ -49,32 +49,10 @@ def _delimited(path: str | os.PathLike) -> list[Row]:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise GenoscaleError(f"The metadata {path} is larger than the limit of {MAX_BYTES // 2**30} GiB.")
-    lines = io.StringIO(_decoded(content), newline=None).readlines()
-    separator = max(_SEPARATORS, key=lambda candidate: _regularity(lines[:_ROWS_TO_JUDGE], candidate))
-    return _split(lines, separator)
-
-
-def _decoded(content: bytes) -> str:
-    """Spreadsheets save UTF-16 with a byte-order mark, UTF-8, or the Windows code page."""
-    try:
-        return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
-
-
-def _split(lines: list[str], separator: str) -> list[Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return [(reader.line_num, cells) for cells in reader]
-
-
-def _regularity(lines: list[str], separator: str) -> tuple[bool, float]:
-    """How well a separator gives every line the same number of cells. Spaces are the last resort."""
-    widths = Counter(len(cells) for _, cells in _split(lines, separator) if any(map(str.strip, cells)))
-    split = sum(count for width, count in widths.items() if width > 1)
-    if 2 * split <= widths.total():
-        return False, 0.0 if separator != "\t" else 0.5
-    if separator == "\t":  # tabs do not occur inside cells, so ragged rows do not count against them
-        return True, 2.0
-    return True, max(widths.values()) / widths.total() / (1000 if separator == " " else 1) + (
-        0.1 * (separator == ";") * (split == widths.total())  # commas beside semicolons are decimal marks
+    # Spreadsheets save UTF-16 with a byte-order mark, UTF-8, or the Windows code page.
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    lines = io.StringIO(text, newline=None).readlines()
+    reader = csv.reader(
+        lines, delimiter=find_separator(lines[:_ROWS_TO_JUDGE], numeric=False), skipinitialspace=True
     )
+    return [(reader.line_num, cells) for cells in reader]

@@ -1,1 +1,1 @@
-"""Best-subset solvers: `path` for the built-in losses, `objective` for any other."""
+"""Best-subset search: `path` for a family's loss, `objective` for any other."""

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from genoscale.errors import GenoscaleError
-from genoscale.jit import kernel
-from genoscale.solvers.newton import REORDER, products
+from genoscale.jit import REORDER, kernel
+from genoscale.solvers.newton import products
 
 _SPARSE_BLOCK = 256
 

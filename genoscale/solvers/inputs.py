@@ -7,7 +7,7 @@ import numpy as np
 from genoscale.errors import GenoscaleError
 
 
-def whole_numbers(values: Any, name: str) -> np.ndarray:
+def distinct_integers(values: Any, name: str) -> np.ndarray:
     """One integer or several, sorted and without repeats."""
     array = np.atleast_1d(list(values) if isinstance(values, set | frozenset) else values)
     if array.size and (
@@ -18,14 +18,14 @@ def whole_numbers(values: Any, name: str) -> np.ndarray:
 
 
 def check_sizes(sizes: Any) -> tuple[int, ...]:
-    checked = whole_numbers(sizes, "The sparsity")
+    checked = distinct_integers(sizes, "The sparsity")
     if not len(checked) or checked[0] < 0:
         raise GenoscaleError(f"The sparsity must be one or more sizes of at least 0, not {sizes!r}.")
     return tuple(checked.tolist())
 
 
 def check_positions(positions: Any, count: int, name: str) -> np.ndarray:
-    checked = whole_numbers(() if positions is None else positions, name)
+    checked = distinct_integers(() if positions is None else positions, name)
     if len(outside := checked[(checked < 0) | (checked >= count)]):
         raise GenoscaleError(f"{name} holds {outside[0]}, but positions run from 0 to {count - 1}.")
     return checked

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from genoscale.jit import kernel
-from genoscale.solvers.newton import REORDER, expand
+from genoscale.jit import REORDER, kernel
+from genoscale.solvers.newton import expand
 from genoscale.solvers.problem import Problem, State
 
 # A move is a new support and the coefficients from which to refit it.

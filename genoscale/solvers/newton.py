@@ -1,19 +1,15 @@
-"""Compiled fits of a built-in loss on a fixed support, and the products that they are made of.
+"""Compiled fits of a family's loss on a fixed support, and the products that they are made of.
 
 Arrays hold one feature or output per row and one sample per column. The loops are spelled out, because array
 expressions take Numba many times longer to compile, and BLAS is slower on matrices this thin.
 """
 
-import math
-
 import numpy as np
 
-from genoscale.jit import kernel
+from genoscale.jit import REORDER, call, kernel
 
-GAUSSIAN, BINOMIAL, MULTINOMIAL, POISSON = range(4)
-CODES = {"gaussian": GAUSSIAN, "binomial": BINOMIAL, "multinomial": MULTINOMIAL, "poisson": POISSON}
-# Sums may be reordered, so that they vectorise; infinities keep their meaning.
-REORDER = {"reassoc", "contract", "nsz", "arcp"}
+# Numba would compile a callee once more for a literal True or False.
+_LOWER, _WHOLE = np.bool_(True), np.bool_(False)
 
 
 @kernel(fastmath=REORDER)
@@ -85,47 +81,6 @@ def _combine(columns: np.ndarray, rows: np.ndarray, beta: np.ndarray, out: np.nd
 
 
 @kernel(fastmath=REORDER)
-def _evaluate(family: int, y: np.ndarray, weights: np.ndarray, mean: np.ndarray, losses: np.ndarray) -> float:
-    """Turn the linear predictors in `mean` into means, set each sample's half deviance, and sum those."""
-    outputs, n = y.shape
-    if family == GAUSSIAN:
-        for t in range(n):
-            losses[t] = 0.5 * (y[0, t] - mean[0, t]) * (y[0, t] - mean[0, t])
-    elif family == BINOMIAL:
-        for t in range(n):
-            linear = mean[0, t]
-            odds = math.exp(-min(abs(linear), 30.0))
-            losses[t] = math.log(1 + odds) + max(linear, 0.0) - y[0, t] * linear
-            mean[0, t] = (1.0 if linear > 0 else odds) / (1 + odds)
-    elif family == POISSON:
-        for t in range(n):
-            linear = mean[0, t]
-            mean[0, t] = math.exp(max(min(linear, 300.0), -40.0))
-            losses[t] = mean[0, t] + y[0, t] * (math.log(max(y[0, t], 1e-300)) - min(linear, 300.0) - 1)
-    else:
-        for t in range(n):
-            top, right, odds = mean[0, t], 0.0, 0.0
-            for c in range(outputs):
-                top = max(top, mean[c, t])
-                right += y[c, t] * mean[c, t]
-            for c in range(outputs):
-                mean[c, t] = math.exp(max(mean[c, t] - top, -30.0))
-                odds += mean[c, t]
-            for c in range(outputs):
-                mean[c, t] /= odds
-            losses[t] = math.log(odds) + top - right
-    total = 0.0
-    for t in range(n):
-        total += weights[t] * losses[t]
-    return total
-
-
-@kernel(inline="always")
-def _variance(family: int, mean: float) -> float:
-    return 1.0 if family == GAUSSIAN else mean if family == POISSON else mean * (1 - mean)
-
-
-@kernel(fastmath=REORDER)
 def _precondition(inverses: np.ndarray, gradient: np.ndarray, out: np.ndarray) -> float:
     """Multiply each output's gradient by its inverse Hessian; return the product with the gradient."""
     outputs, size = gradient.shape
@@ -147,32 +102,28 @@ def _precondition(inverses: np.ndarray, gradient: np.ndarray, out: np.ndarray) -
 
 @kernel(fastmath=REORDER)
 def _coupled_step(
+    hessian: int,
+    point: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     columns: np.ndarray,
     rows: np.ndarray,
-    weights: np.ndarray,
     penalty: np.ndarray,
-    mean: np.ndarray,
     inverses: np.ndarray,
     gradient: np.ndarray,
     step: np.ndarray,
 ) -> float:
-    """The multinomial Newton step by conjugate gradients, which never forms the Hessian between classes."""
-    (outputs, size), n = gradient.shape, len(weights)
+    """The Newton step by conjugate gradients, which need only products with the family's Hessian."""
+    outputs, size = gradient.shape
+    y, weights, linear, slopes = point
     direction, image = np.empty((outputs, size)), np.empty((outputs, size))
-    change, average = np.empty((outputs, n)), np.empty(n)
+    change = np.empty_like(linear)
     norm, decrement = _precondition(inverses, gradient, direction), 0.0
     for c in range(outputs):
         for i in range(size):
             step[c, i] = 0.0
     for _ in range(40):
         _combine(columns, rows, direction, change)
-        for c in range(outputs):
-            for t in range(n):
-                average[t] = (average[t] if c else 0.0) + mean[c, t] * change[c, t]
-        for c in range(outputs):
-            for t in range(n):
-                change[c, t] = weights[t] * mean[c, t] * (change[c, t] - average[t])
-        products(columns, rows, change, image, n < 0)
+        call(hessian, (y, weights, linear, slopes, change))
+        products(columns, rows, change, image, _WHOLE)
         bend = 0.0
         for c in range(outputs):
             for i in range(size):
@@ -197,7 +148,9 @@ def _coupled_step(
 
 @kernel(fastmath=REORDER)
 def minimise(
-    family: int,
+    loss_at: int,
+    hessian: int,
+    quadratic: bool,
     columns: np.ndarray,
     rows: np.ndarray,
     y: np.ndarray,
@@ -210,10 +163,12 @@ def minimise(
 ) -> tuple[float, float]:
     """Improve `beta` in place by damped Newton steps; return the penalised and the plain half deviance.
 
+    `loss_at` and `hessian` are the addresses of a family's kernels; the second is 0 if it has none.
     It gives up once `to_beat` is out of reach. `slopes` receives the weighted residuals and curvatures.
     """
     (outputs, size), n = beta.shape, len(weights)
-    mean, residual, losses = np.empty((outputs, n)), np.empty((outputs, n)), np.empty(n)
+    linear, residual, losses = np.empty((outputs, n)), np.empty((outputs, n)), np.empty(n)
+    exact = np.empty((2, outputs, n))
     gradient, step = np.empty((outputs, size)), np.zeros((outputs, size))
     inverses, scaled = np.empty((outputs, size, size)), np.empty((size, n))
     value = loss = decrement = np.inf
@@ -224,8 +179,11 @@ def minimise(
             for i in range(size):
                 beta[c, i] += length * step[c, i]
                 trial += 0.5 * penalty[i] * beta[c, i] * beta[c, i]
-        _combine(columns, rows, beta, mean)
-        loss = _evaluate(family, y, weights, mean, losses)
+        _combine(columns, rows, beta, linear)
+        call(loss_at, (y, weights, linear, exact, losses))
+        loss = 0.0
+        for t in range(n):
+            loss += weights[t] * losses[t]
         trial += loss
         if not trial <= value * (1 + 1e-12) and halvings < 40:
             length, halvings = -abs(length) / 2, halvings + 1
@@ -235,39 +193,40 @@ def minimise(
             break
         for c in range(outputs):
             for t in range(n):
-                residual[c, t] = weights[t] * (y[c, t] - mean[c, t])
-        products(columns, rows, residual, gradient, n < 0)
+                residual[c, t] = weights[t] * exact[0, c, t]
+        products(columns, rows, residual, gradient, _WHOLE)
         for c in range(outputs):
             for i in range(size):
                 gradient[c, i] -= penalty[i] * beta[c, i]
             # After a short step the old Hessian serves as well as a new one.
-            if iteration == 0 or (family != GAUSSIAN and decrement > 1e-3 * value):
+            if iteration == 0 or (not quadratic and decrement > 1e-3 * value):
                 for t in range(n):
-                    residual[c, t] = weights[t] * _variance(family, mean[c, t])
+                    residual[c, t] = weights[t] * exact[1, c, t]
                 for i in range(size):
                     for t in range(n):
                         scaled[i, t] = columns[rows[i], t] * residual[c, t]
-                products(columns, rows, scaled, inverses[c], n > 0)
+                products(columns, rows, scaled, inverses[c], _LOWER)
                 for i in range(size):
                     inverses[c, i, i] += penalty[i]
                 _invert(inverses[c], 1e-12)
-        if outputs > 1:
-            decrement = _coupled_step(columns, rows, weights, penalty, mean, inverses, gradient, step) / 2
+        if hessian:
+            point = y, weights, linear, exact
+            decrement = _coupled_step(hessian, point, columns, rows, penalty, inverses, gradient, step) / 2
         else:
             decrement = _precondition(inverses, gradient, step) / 2
         # On a separating direction the true fall is twice the predicted one.
         if value - 2.5 * decrement > to_beat:
             return np.inf, np.inf
-        if decrement <= 1e-3 * tolerance * value and family != GAUSSIAN:
+        if decrement <= 1e-3 * tolerance * value and not quadratic:
             break
         length, halvings = 1.0, 0
     for c in range(outputs):
         for t in range(n):
-            miss = y[c, t] - mean[c, t]
+            miss = exact[0, c, t]
             # This floor keeps the quadratic model from promising a sample more than its whole loss.
             floor = miss * miss / (2 * abs(losses[t]) + 1e-9)
             slopes[0, c, t] = weights[t] * miss
-            slopes[1, c, t] = weights[t] * max(_variance(family, mean[c, t]), floor)
+            slopes[1, c, t] = weights[t] * max(exact[1, c, t], floor)
     return value, loss
 
 
@@ -290,7 +249,7 @@ def expand(
                 scaled[i, t] = columns[rows[i], t] * curvature[t]
         for t in range(n):
             scaled[size, t] = slopes[0, c, t]
-        products(columns, rows, scaled, terms[c], n < 0)
+        products(columns, rows, scaled, terms[c], _WHOLE)
         for j in range(len(rows)):
             column, total = columns[rows[j]], np.float32(0)
             for t in range(n):

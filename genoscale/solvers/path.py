@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from genoscale.errors import GenoscaleError
+from genoscale.families.base import Family
 from genoscale.solvers import inputs
-from genoscale.solvers.families import FAMILIES
 from genoscale.solvers.problem import Fit, Problem, State
 from genoscale.solvers.search import Search
 
-__all__ = ["Fit", "Path", "fit_path"]
+__all__ = ["Fit", "FitPath", "fit_path"]
 
 
 @dataclass(frozen=True)
-class Path:
+class FitPath:
     """`fits[r][s]` is the fit for `ridges[r]` and `sizes[s]`, chosen among `n_features` columns."""
 
-    family: str
+    family: Family
     sizes: tuple[int, ...]
     ridges: tuple[float, ...]
     fits: tuple[tuple[Fit, ...], ...]
@@ -30,7 +30,7 @@ class Path:
 def fit_path(
     X: Any,
     y: Any,
-    family: str,
+    family: Family,
     sizes: Any,
     *,
     ridges: Any = (0.0,),
@@ -39,15 +39,15 @@ def fit_path(
     forced: Any = (),
     groups: Any = None,
     standardize: bool = True,
-    start: Path | None = None,
-) -> Path:
+    start: FitPath | None = None,
+) -> FitPath:
     """Minimise the weighted negative log-likelihood plus `ridge / 2 * |coef|^2`, for each size and ridge.
 
     Parameters
     ----------
     X : array or sparse matrix, samples by features
     y : array
-        Numbers for "gaussian" and "poisson", 0 and 1 for "binomial", class codes for "multinomial".
+        Numbers, or positions among the family's classes.
     sizes : int or ints
         How many features, or groups, may enter besides the intercept and the `forced` columns.
     ridges : floats
@@ -58,13 +58,14 @@ def fit_path(
         A label for each column. Columns with one label enter and leave together.
     standardize : bool
         Whether the ridge applies to columns of unit variance, or to the columns as given.
-    start : Path, optional
+    start : FitPath, optional
         A path for the same rows, sizes and ridges on the first columns of `X`. No fit ends worse than it.
 
     Examples
     --------
+    >>> from genoscale.families.gaussian import Gaussian
     >>> X = np.random.default_rng(0).normal(size=(50, 20))
-    >>> fit = fit_path(X, 3 * X[:, 4] - X[:, 11], "gaussian", range(5)).fits[0][-1]
+    >>> fit = fit_path(X, 3 * X[:, 4] - X[:, 11], Gaussian(), range(5)).fits[0][-1]
     >>> fit.support, fit.coef.ravel().round(6)
     (array([ 4, 11]), array([ 3., -1.]))
     """
@@ -81,14 +82,12 @@ def fit_path(
         fits = [(problem.to_fit(problem.empty(0.0)),) * len(sizes)] * len(ridges)
     else:
         fits = _fit_ridges(problem, sizes, ridges, start)
-    return Path(family, sizes, ridges, tuple(fits), n_features)
+    return FitPath(family, sizes, ridges, tuple(fits), n_features)
 
 
 def _problem(
-    X: Any, y: Any, family: str, rows: Any, weights: Any, forced: Any, groups: Any, standardize: bool
+    X: Any, y: Any, family: Family, rows: Any, weights: Any, forced: Any, groups: Any, standardize: bool
 ) -> Problem:
-    if family not in FAMILIES:
-        raise GenoscaleError(f"Unknown family {family!r}. Choose from {', '.join(FAMILIES)}.")
     X, y = X.tocsc() if hasattr(X, "tocsc") else np.asarray(X), np.asarray(y)
     if X.ndim != 2 or y.shape != X.shape[:1]:
         raise GenoscaleError(
@@ -104,15 +103,14 @@ def _problem(
         raise GenoscaleError(f"The training rows do not fit {len(y)} samples: {error}.") from None
     weights = inputs.check_weights(weights, len(y), rows)
     rows, weights = rows[weights > 0], weights[weights > 0]
-    FAMILIES[family].check(y[rows].astype(float))
-    observed = FAMILIES[family].observed(y[rows], int(np.nanmax(y)) + 1 if family == "multinomial" else 1)
+    family.check(y[rows].astype(float))
     forced = inputs.check_positions(forced, X.shape[1], "The list of forced features")
     groups = None if groups is None else inputs.check_groups(groups, X.shape[1])
-    return Problem(X, observed, FAMILIES[family], rows, weights, forced, groups, standardize)
+    return Problem(X, family.response(y[rows]), family, rows, weights, forced, groups, standardize)
 
 
 def _fit_ridges(
-    problem: Problem, sizes: Sequence[int], ridges: Sequence[float], start: Path | None
+    problem: Problem, sizes: Sequence[int], ridges: Sequence[float], start: FitPath | None
 ) -> list[tuple[Fit, ...]]:
     order = sorted(range(len(ridges)), key=ridges.__getitem__)
     middle = len(order) // 2

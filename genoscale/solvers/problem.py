@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from genoscale.families.base import NEVER, Family
 from genoscale.solvers import newton
 from genoscale.solvers.design import Design, dense
-from genoscale.solvers.families import NEVER, Family, Poisson
 
 # Within these, a wider search and tighter fits cost only milliseconds.
 _FEW_FEATURES, _FEW_SAMPLES = 32, 2000
@@ -51,7 +51,7 @@ class Problem:
     def __init__(
         self,
         X: Any,
-        observed: np.ndarray,
+        response: np.ndarray,
         family: Family,
         rows: np.ndarray,
         weights: np.ndarray,
@@ -59,14 +59,14 @@ class Problem:
         groups: np.ndarray | None,
         standardize: bool,
     ) -> None:
-        self.family, self.groups, self._code = family, groups, newton.CODES[family.name]
-        self.quadratic = self._code == newton.GAUSSIAN
+        self.family, self.groups, self.quadratic = family, groups, family.quadratic
+        self._kernels = family.loss.address, family.hessian.address if family.hessian else 0, family.quadratic
         self._unit_weight = float(weights.mean())
         self.weights = weights / self._unit_weight
         self.design = design = Design(X, rows, self.weights)
         self.small = design.n_features - len(forced) <= _FEW_FEATURES and design.n_samples <= _FEW_SAMPLES
         self.fixed = np.append(design.n_features, forced)
-        self._set_target(observed)
+        self._set_target(response)
         self._ridge_shape = np.ones(len(design.scale)) if standardize else design.scale**-2.0
         self._ridge_shape[-1] = 0
         self._at_zero: np.ndarray | None = None
@@ -79,30 +79,24 @@ class Problem:
             distinct = design.distinct(np.append(forced, np.flatnonzero(self.free)), not standardize)
             self.free &= np.bincount(distinct, minlength=len(self.free)) > 0
 
-    def _set_target(self, observed: np.ndarray) -> None:
-        self._present = np.ones(observed.shape[1], bool)
-        self._y_centre, self._y_scale, self._loss_offset = 0.0, 1.0, 0.0
-        if self._code == newton.MULTINOMIAL:
-            self._present = observed.sum(axis=0) > 0
-        y = np.ascontiguousarray(observed.T[self._present])
+    def _set_target(self, response: np.ndarray) -> None:
+        self._present = self.family.learnable(response)
+        self._y_centre, self._y_scale = 0.0, 1.0
+        y = np.ascontiguousarray(response[self._present])
         self.constant = bool((y == y[:, :1]).all())
         mean = y[:, 0] if self.constant else (y * self.weights).mean(axis=1)
         if self.quadratic:
             self._y_centre = float(mean[0])
             self._y_scale = math.sqrt(((y - mean) ** 2 * self.weights).mean()) or 1.0
             y, mean = (y - mean) / self._y_scale, np.zeros(1)
-        if isinstance(self.family, Poisson):
-            self._loss_offset = float((self.weights * self.family.saturated_loss(y[0])).sum())
-        self._y, self._null_beta = y, self.family.link(mean)
-        if self._code == newton.MULTINOMIAL:
-            self._null_beta -= self._null_beta.mean()
+        self._loss_offset = float(self.weights @ self.family.saturated_loss(y))
+        self._y, self._null_beta = y, self.family.intercepts(mean)
         self.null_loss = 0.0
         if not self.constant:
             self.null_loss = self._minimise(
                 self.fixed[:1], self._null_beta[:, None].copy(), np.zeros(1), np.inf
             ).loss
-        # Below this the fit is exact or the classes are separated, and more features explain nothing.
-        self.perfect = self.null_loss * {newton.GAUSSIAN: 1e-20, newton.POISSON: 1e-12}.get(self._code, 1e-4)
+        self.perfect = self.null_loss * self.family.exact_share
 
     def penalty(self, ridge: float) -> np.ndarray:
         """The ridge on each feature. A trace of one keeps coefficients finite on separable data."""
@@ -128,7 +122,7 @@ class Problem:
     def _minimise(self, support: np.ndarray, beta: np.ndarray, penalty: np.ndarray, to_beat: float) -> State:
         rows = self.design.exact_rows(support)
         slopes = np.empty((2, *self._y.shape), np.float32)
-        data = self._code, self.design.exact.values, rows, self._y, self.weights
+        data = *self._kernels, self.design.exact.values, rows, self._y, self.weights
         objective, loss = newton.minimise(
             *data, penalty, beta, to_beat, 1e-13 if self.small else 1e-7, slopes
         )

@@ -1,1 +1,1 @@
-"""The Zarr layout: planning, writing and reading a store."""
+"""The Zarr schema, and any matrix as Dask tasks over blocks of features."""

@@ -1,11 +1,9 @@
-"""How a store's files are encoded, and how Zarr's metadata describes that.
+"""The fast path to and from the chunks that `schema` describes.
 
-Chunks go straight through the codecs: zarr-python's own pipeline copies each one twice, does not notice
-a missing one on every version, and takes longer to import than a small conversion takes to run.
+zarr-python's own pipeline copies each chunk twice, and does not notice a missing one on every version.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import google_crc32c
 import numpy as np
@@ -19,38 +17,27 @@ blosc.use_threads = False  # Dask supplies the threads
 # find repeated patterns.
 COUNTS = Blosc("zstd", clevel=2, shuffle=Blosc.BITSHUFFLE, blocksize=2**22)
 BITS = Zstd(level=3)
-_TEXT = Zstd(level=1)
-
-
-def counts_codecs(dtype: np.dtype) -> list[dict[str, Any]]:
-    settings = {"cname": COUNTS.cname, "clevel": COUNTS.clevel, "blocksize": COUNTS.blocksize}
-    return [
-        {"name": "bytes", "configuration": {"endian": "little"}},
-        {"name": "blosc", "configuration": {**settings, "shuffle": "bitshuffle", "typesize": dtype.itemsize}},
-        {"name": "crc32c"},
-    ]
-
-
-TEXT_CODECS = [
-    {"name": "vlen-utf8", "configuration": {}},
-    {"name": "zstd", "configuration": {"level": _TEXT.level, "checksum": False}},
-    {"name": "crc32c"},
-]
+TEXT = Zstd(level=1)
 
 
 def encode_text(texts: Sequence[str] | np.ndarray, length: int) -> bytes:
     padded = np.full(length, "", object)
     padded[: len(texts)] = list(map(str, texts))
-    return _TEXT.encode(VLenUTF8().encode(padded))
+    return TEXT.encode(VLenUTF8().encode(padded))
+
+
+def plain_bytes(values: np.ndarray) -> bytes:
+    """A small array's chunk before compression."""
+    return bytes(VLenUTF8().encode(values.astype(object))) if values.dtype.kind == "T" else values.tobytes()
 
 
 def decode_text(payload: bytes) -> np.ndarray:
-    return VLenUTF8().decode(_TEXT.decode(payload))
+    return VLenUTF8().decode(TEXT.decode(payload))
 
 
 def decode_some_text(payload: bytes, rows: np.ndarray) -> list[str]:
     """A few of the strings, without making a Python object of each of the others."""
-    content = _TEXT.decode(payload)
+    content = TEXT.decode(payload)
     starts = _starts(np.frombuffer(content, np.uint8), int(rows.max()) + 2)
     return [content[starts[row] + 4 : starts[row + 1]].decode() for row in rows]
 
@@ -73,5 +60,15 @@ def checksum(payload: bytes) -> int:
 
 
 def trailer(value: int) -> bytes:
-    """A checksum as the four bytes that end every file."""
+    """A checksum as the four bytes that end every chunk."""
     return int(value).to_bytes(4, "little")
+
+
+def shard_index(extents: np.ndarray) -> bytes:
+    """The start of a shard, from the offset and length of each of its chunks."""
+    payload = extents.astype("<u8").tobytes()
+    return payload + trailer(checksum(payload))
+
+
+def shard_index_size(n_chunks: int) -> int:
+    return 16 * n_chunks + 4

@@ -1,4 +1,4 @@
-"""The shape, chunks, dtype and file names of a store."""
+"""The shape, chunks, shards and dtype of a store."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,29 +6,32 @@ from typing import Any
 import numpy as np
 
 from genoscale.errors import GenoscaleError
+from genoscale.formats.pieces import MAX_SAMPLES
 
-FORMAT_VERSION = 1
-MAX_SAMPLES = 1_000_000
+FORMAT_VERSION = 2
 BLOCK_BYTES = 24 * 2**20
 MAX_CHUNK_FEATURES = 2**16
 MAX_CHUNK_SAMPLES = 2**15
+MAX_SHARDS = 128
 
-SAMPLES_KEY = "sample/c/0"
-CHECKSUMS_KEY = "derived/checksums"
-OBS_KEY = "derived/obs"
-# A block's files, by their place in `Layout.keys`. Its tiles of counts follow them.
+# A block's chunks, by their place in `Layout.keys`. Its tiles of counts follow them.
 NAMES, PRESENCE, REPEATS, FIRST_TILE = range(4)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """A block is a run of `chunk_features` features across all samples. Its chunks are called tiles."""
+    """A block is a run of `chunk_features` features across all samples. Its chunks are called tiles.
+
+    The bits of a run of blocks share a file, which is a shard. Counts and names have none, since xarray
+    refuses to copy a sharded array as it opened it.
+    """
 
     n_features: int
     n_samples: int
     dtype: np.dtype
     chunk_features: int
     chunk_samples: int
+    shard_blocks: int = 1
 
     @classmethod
     def plan(cls, n_features: int, n_samples: int, dtype: Any) -> "Layout":
@@ -44,7 +47,10 @@ class Layout:
         # Blosc shuffles the bits only of a multiple of eight values.
         chunk_features = 8 * _ceil(_ceil(n_features, _ceil(n_features, rows)), 8)
         chunk_samples = _ceil(n_samples, _ceil(n_samples, MAX_CHUNK_SAMPLES))
-        return cls(int(n_features), int(n_samples), dtype, int(chunk_features), int(chunk_samples))
+        shard_blocks = _ceil(_ceil(n_features, chunk_features), MAX_SHARDS)
+        return cls(
+            int(n_features), int(n_samples), dtype, int(chunk_features), int(chunk_samples), int(shard_blocks)
+        )
 
     @property
     def n_blocks(self) -> int:
@@ -61,9 +67,16 @@ class Layout:
         start = block * self.chunk_features
         return start, min(start + self.chunk_features, self.n_features)
 
+    @property
+    def shards(self) -> list[range]:
+        """The blocks of each shard."""
+        starts = range(0, self.n_blocks, self.shard_blocks)
+        return [range(start, min(start + self.shard_blocks, self.n_blocks)) for start in starts]
+
     def keys(self, block: int) -> list[str]:
         tiles = [f"counts/c/{block}/{tile}" for tile in range(len(self.tiles))]
-        return [f"feature_name/c/{block}", f"derived/presence/{block}", f"derived/repeats/{block}", *tiles]
+        bits = [f"derived/{name}/c/{block // self.shard_blocks}/0" for name in ("presence", "repeats")]
+        return [f"feature_name/c/{block}", *bits, *tiles]
 
 
 def _ceil(dividend: int, divisor: int) -> int:
@@ -86,8 +99,3 @@ def smallest_dtype(values: np.ndarray) -> np.dtype:
                 return dtype
     with np.errstate(over="ignore"):
         return np.dtype(np.float32 if np.array_equal(values, values.astype(np.float32)) else np.float64)
-
-
-def common_dtype(first: Any, second: Any) -> np.dtype:
-    """The smallest dtype that holds the values of both."""
-    return np.promote_types(first, second)

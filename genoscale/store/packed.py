@@ -1,11 +1,15 @@
 """A block of counts as rows of bits, which decodes and sums many times faster than the counts do."""
 
+import io
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+from xopen import xopen
 
 from genoscale.jit import kernel
 from genoscale.store.codecs import BITS
+from genoscale.store.layout import Layout
 
 # Beyond this many planes for each feature, the counts are better read as they are.
 _MAX_PLANES_PER_FEATURE = 2
@@ -56,27 +60,45 @@ def _unpack_bits(words: np.ndarray, n_samples: int) -> np.ndarray:
     return np.unpackbits(words.view(np.uint8), axis=1, count=n_samples, bitorder="little")
 
 
-def encode_repeats(counts: np.ndarray) -> bytes:
-    """The counts above 1 as planes; nothing where planes would be too many, or cannot hold the values."""
-    if counts.dtype.kind != "u" or counts.itemsize > 4:
-        return b""
-    rows = np.flatnonzero(counts.max(axis=1) > 1)
-    room = _MAX_PLANES_PER_FEATURE * len(counts) if len(rows) else 0
-    planes = np.zeros((room, n_words(counts.shape[1])), np.uint64)
-    owners, values = np.empty(room, np.int64), np.empty(room, np.int64)
-    used = _split_by_value(counts, rows, planes, owners, values) if len(rows) else 0
-    if used < 0:
-        return b""
-    return BITS.encode(
-        np.concatenate([[used], owners[:used], values[:used], planes[:used].view("i8").ravel()])
-    )
+def repeats_length(layout: Layout) -> int:
+    """The numbers in a block's row of `derived/repeats`. Most of them are padding."""
+    return 1 + _room(layout) * (2 + n_words(layout.n_samples))
 
 
-def decode(presence: np.ndarray, repeats: bytes) -> Packed:
-    numbers = np.frombuffer(bytearray(BITS.decode(repeats)), np.int64)
-    used = int(numbers[0])
-    owners, values, planes = numbers[1 : 1 + used], numbers[1 + used : 1 + 2 * used], numbers[1 + 2 * used :]
-    return Packed(presence, planes.view(np.uint64).reshape(used, presence.shape[1]), owners, values)
+def _room(layout: Layout) -> int:
+    fits = layout.dtype.kind == "u" and layout.dtype.itemsize <= 4
+    return _MAX_PLANES_PER_FEATURE * layout.chunk_features * fits
+
+
+def encode_repeats(counts: np.ndarray, layout: Layout) -> bytes:
+    """The counts above 1 as planes, after their number; which is -1 where planes cannot stand for the counts."""
+    used, room = -1, _room(layout)
+    if room and not len(rows := np.flatnonzero(counts.max(axis=1) > 1)):
+        used = 0
+    elif room:
+        planes = np.zeros((room, n_words(layout.n_samples)), np.uint64)
+        owners, values = np.empty((2, room), np.int64)
+        used = _split_by_value(counts, rows, planes, owners, values)
+    if used <= 0:
+        return _without_planes(used, repeats_length(layout))
+    numbers = np.zeros(repeats_length(layout), np.int64)
+    filled = np.concatenate([[used], owners[:used], values[:used], planes[:used].view("i8").ravel()])
+    numbers[: len(filled)] = filled
+    return BITS.encode(numbers)
+
+
+@lru_cache(maxsize=8)
+def _without_planes(used: int, length: int) -> bytes:
+    return BITS.encode(np.pad(np.array([used], np.int64), (0, length - 1)))
+
+
+def decode_repeats(payload: bytes, words: int) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+    """The planes, their owners and their values. The padding is never decompressed."""
+    with xopen(io.BytesIO(payload), "rb", format="zst", threads=0) as file:
+        if (used := int.from_bytes(file.read(8), "little", signed=True)) < 0:
+            return None
+        numbers = np.frombuffer(bytearray(file.read(8 * used * (2 + words))), np.int64)
+    return numbers[2 * used :].view(np.uint64).reshape(used, words), numbers[:used], numbers[used : 2 * used]
 
 
 @kernel

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from genoscale import GenoscaleError, convert
 from genoscale.conversion import alignment, kmers, matching, parts
 from genoscale.store import layout
-from genoscale.store.read import Store
-from tests.readers import plain
-from tests.readers.helpers import assert_same, converted, other_strand, random_dna, save, stored
+from genoscale.store.opening import open_zarr
+from tests.formats import plain
+from tests.formats.helpers import assert_same, converted, other_strand, random_dna, save, stored
 
 
 @pytest.fixture(autouse=True)
@@ -170,7 +170,7 @@ def test_stores_merge(tmp_path):
         convert(one.T, tmp_path / name)
     convert([tmp_path / "x", tmp_path / "y"], tmp_path / "both")
     assert_same(stored(tmp_path / "both"), joined(frames))
-    assert Store.open(tmp_path / "both").layout.dtype == np.uint8
+    assert open_zarr(tmp_path / "both").layout.dtype == np.uint8
 
 
 def test_one_file_twice_is_refused(tmp_path):

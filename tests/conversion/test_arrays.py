@@ -5,9 +5,9 @@ import pytest
 import xarray as xr
 
 from genoscale import GenoscaleError, convert
-from genoscale.readers import arrays
+from genoscale.formats import arrays
 from genoscale.store import layout
-from tests.readers.helpers import assert_reads, assert_refused, assert_same, converted
+from tests.formats.helpers import assert_reads, assert_same, converted
 
 COUNTS = np.random.default_rng(0).poisson(3, (40, 9))
 COUNTS[-1, -1] = 70_000
@@ -17,7 +17,7 @@ ARRAY = xr.DataArray(COUNTS, {"feature": EXPECTED.index, "sample": EXPECTED.colu
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(arrays, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(arrays, "PIECE_BYTES", 500)
     monkeypatch.setattr(arrays, "_NAMES_AT_ONCE", 7)
     monkeypatch.setattr(layout, "MAX_CHUNK_FEATURES", 16)
 
@@ -75,7 +75,9 @@ def test_a_slice_of_an_open_store_keeps_its_feature_names(tmp_path):
     ],
 )
 def test_what_cannot_be_stored_is_named(value, phrases):
-    assert_refused(value, *phrases)
+    with pytest.raises(GenoscaleError) as caught:
+        converted(value)
+    assert all(phrase in str(caught.value) for phrase in phrases)
 
 
 def test_whole_numbers_too_large_to_mix_with_floats():

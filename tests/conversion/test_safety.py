@@ -14,9 +14,9 @@ import pytest
 
 from genoscale import GenoscaleError, convert
 from genoscale.conversion import pipeline, staging
-from genoscale.store.read import Store
-from genoscale.store.write import is_store
-from tests.readers.helpers import assert_same, save, stored
+from genoscale.store.description import is_store
+from genoscale.store.opening import open_zarr
+from tests.formats.helpers import assert_same, save, stored
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and forks")
 ALL = pd.DataFrame(np.arange(1, 61).reshape(20, 3), [f"g{i}" for i in range(20)], ["a", "b", "c"])
@@ -62,7 +62,7 @@ def test_a_fault_at_any_step(tmp_path, inputs, mode, fault, can_exchange):
             break
         assert code == (-signal.SIGKILL if fault == "kill" else victim.REFUSED)
         work = store.with_name(".store.genoscale")
-        if list(work.glob("run-*/store/sample")):
+        if list(work.glob("attempt-*/draft/sample")):
             outcomes.add("complete")
         if published := holds(store, after):
             outcomes.add("published")
@@ -70,7 +70,7 @@ def test_a_fault_at_any_step(tmp_path, inputs, mode, fault, can_exchange):
             assert not can_exchange
             assert holds(work / "replaced", before)
             outcomes.add("set aside")
-        for other in filter(is_store, work.rglob("*")):
+        for other in (path for path in work.rglob("*") if is_store(path) and (path / "zarr.json").exists()):
             assert holds(other, before) or holds(other, after)
         if published and not (work / "receipt.json").exists():
             continue  # only an empty folder was left to remove
@@ -102,7 +102,7 @@ def fail_to_write(monkeypatch, inputs, store):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(pipeline.write, "write_block", full)
+        patch.setattr(pipeline.writing, "write_shard", full)
         with pytest.raises(GenoscaleError, match="Free some space"):
             convert(inputs, store)
 
@@ -138,7 +138,7 @@ def test_a_second_writer_is_refused_while_the_first_reads_a_pipe(tmp_path, input
         subprocess.Popen([sys.executable, "-c", script, pipe, tmp_path / "s"]) as first,
         pipe.open("w") as file,
     ):
-        with pytest.raises(GenoscaleError, match="Another conversion"):
+        with pytest.raises(GenoscaleError, match="Another genoscale"):
             convert(inputs, tmp_path / "s", overwrite=True)
         file.write(ALL.to_csv())
     assert first.returncode == 0
@@ -160,12 +160,19 @@ def test_an_existing_store_is_replaced_only_on_request_and_only_by_a_complete_on
 
 @pytest.mark.parametrize("option", ["overwrite", "append"])
 def test_what_genoscale_did_not_write_is_never_replaced(tmp_path, inputs, option):
-    convert(ALL[["a"]].T, tmp_path / "s")
-    notes = [save(tmp_path / "folder/notes", "mine"), save(tmp_path / "s/notes", "mine")]
-    for target in (notes[0], notes[0].parent, notes[1].parent):
-        with pytest.raises(GenoscaleError, match=r"not a genoscale store|'notes'"):
+    convert(ALL[["a"]].T, store := tmp_path / "s")
+    names = ["folder/notes", "s/.notes", "s/.git/HEAD", "s/derived/my_pca.tsv", "s/counts/c/notes"]
+    notes = [save(tmp_path / name, name) for name in names]
+    (store / ".git/refs").mkdir()
+    (store / "latest").symlink_to("nowhere")
+    for target in (notes[0], notes[0].parent):
+        with pytest.raises(GenoscaleError, match="not a genoscale store"):
             convert(inputs, target, **{option: True})
-    assert [path.read_text() for path in notes] == ["mine", "mine"]
+    convert(inputs, store, **{option: True})
+    assert holds(store, MODES[option][2])
+    assert [path.read_text() for path in notes] == names
+    assert (store / ".git/refs").is_dir()
+    assert os.readlink(store / "latest") == "nowhere"
 
 
 def test_append_needs_a_store(tmp_path, inputs):
@@ -178,4 +185,4 @@ def test_a_link_to_a_store_stays_a_link(tmp_path, inputs):
     (tmp_path / "link").symlink_to("real")
     convert(inputs, tmp_path / "link", append=True)
     assert (tmp_path / "link").is_symlink()
-    assert Store.open(tmp_path / "real").samples == ["a", "b", "c"]
+    assert open_zarr(tmp_path / "real").samples == ["a", "b", "c"]

@@ -10,9 +10,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 from genoscale import GenoscaleError, convert
-from genoscale.readers.lookup import lookup
-from tests.readers import plain
-from tests.readers.helpers import assert_same, random_dna, save, stored
+from tests.formats import plain
+from tests.formats.helpers import assert_same, lookup, random_dna, save, stored
 
 COMMAND = """
 import resource, sys
@@ -21,7 +20,7 @@ resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
 try:
     main(["convert", *sys.argv[1:]])
 finally:
-    assert not {"pandas", "xarray", "sklearn", "zarr"} & set(sys.modules)
+    assert not {"pandas", "xarray", "sklearn"} & set(sys.modules)
 """
 
 
@@ -72,7 +71,7 @@ def test_on_a_cluster_whose_workers_are_in_another_folder(tmp_path, monkeypatch)
         found = lookup(names, list(expected.index))
         with pytest.raises(GenoscaleError, match=r"bad\.csv, line 3"):
             convert("bad.csv", "s", append=True)
-        assert client.run(lambda: "genoscale.readers.cells" in sys.modules).popitem()[1]
+        assert client.run(lambda: "genoscale.text.parser" in sys.modules).popitem()[1]
     assert_same(stored(tmp_path / "s").sort_index(), expected)
     assert all((expected.loc[name, found.samples] == counts).all() for name, counts in found.counts.items())
     assert len(found.counts) == expected.iloc[:, :3].any(axis=1).sum()

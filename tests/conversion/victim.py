@@ -15,7 +15,7 @@ from pathlib import Path
 import dask
 
 from genoscale import GenoscaleError, convert
-from genoscale.conversion import workspace
+from genoscale.output import folders
 from genoscale.store import layout
 
 CHANGES = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "ctypes.dlopen"}
@@ -49,7 +49,7 @@ def _convert(arguments, options, step, fault, can_exchange):
     if fault == "size":  # the kernel fails each write past this size, as it does on a full disk
         resource.setrlimit(resource.RLIMIT_FSIZE, (step, step))
     if not can_exchange:
-        workspace._exchange = lambda first, second: False
+        folders.exchange = lambda first, second: False
     sys.addaudithook(interrupt)
     try:
         with dask.config.set(scheduler="synchronous", num_workers=1):

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 import genoscale as gs
-from genoscale.report.page import model_html, result_page, sweep_page
-from genoscale.workflow.result import Result
+from genoscale.report.page import result_page, sweep_page
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 AWKWARD = [
@@ -64,8 +63,8 @@ def test_tables_hold_features_equivalents_classes_and_groups(fitted, read_page):
 def test_covariates_are_listed_with_their_coefficients(fitted, read_page):
     model = fitted("gaussian").model
     page = read_page(result_page(fitted("gaussian")))
-    last = model.covariates[1].terms[-1]
-    assert float(page.row(last)[1]) == pytest.approx(model.predictor.coefficients[2, 0], abs=6e-4)
+    last = model.rule.covariates[1].terms[-1]
+    assert float(page.row(last)[1]) == pytest.approx(model.rule.predictor.coefficients[2, 0], abs=6e-4)
 
 
 def test_an_empty_model_says_so(fitted, read_page):
@@ -88,7 +87,7 @@ def test_names_stay_text(n_classes, read_page, tmp_path):
     result = sweep.runs[target]
     report = (tmp_path / "out" / sweep.folders()[target] / "report.html").read_text("utf-8")
     others = [(tmp_path / "out" / "report.html").read_text("utf-8"), sweep._repr_html_()]
-    for html in (report, result._repr_html_(), model_html(result.model), *others):
+    for html in (report, result._repr_html_(), result.model._repr_html_(), *others):
         page = read_page(html)
         assert not page.tags & {"script", "blink"}
         assert target in page.text
@@ -99,8 +98,10 @@ def test_long_tables_are_cut_and_say_where_the_rest_is(fitted, read_page):
     result, names = fitted("forest"), tuple(f"kmer_{i}" for i in range(3000))
     features = result.features.sample(len(names), replace=True, random_state=0).assign(feature=names)
     many = tuple(tuple(f"{name}_twin_{i}" for i in range(25)) for name in names)
-    model = replace(result.model, features=names, equivalents=many)
-    page = read_page(result_page(replace(result, model=model, features=features)))
+    rule = replace(result.rule, features=names, equivalents=many)
+    pairs = pd.DataFrame({"feature": np.repeat(names, 25), "equivalent": np.ravel(many)})
+    long = replace(result, rule=rule, features=features.assign(n_equivalent=25), equivalents=pairs)
+    page = read_page(result_page(long))
     assert "The first 300 of 3,000 rows. All are in features.tsv" in page.text
     assert "and 15 more, in equivalents.tsv" in page.text
     assert "Feature importances (the first 30 of 3,000)" in page.images
@@ -108,8 +109,8 @@ def test_long_tables_are_cut_and_say_where_the_rest_is(fitted, read_page):
 
 @pytest.mark.parametrize("kind", ["empty", "forest"])
 def test_a_restored_result_has_the_same_report(kind, fitted, read_page, tmp_path):
-    fitted(kind).checkpoint(tmp_path / "cell")
-    restored = Result.restore(tmp_path / "cell", [])
+    fitted(kind).save(tmp_path / "cell")
+    restored = gs.load_run(tmp_path / "cell")
     assert read_page(result_page(restored)).text == read_page(result_page(fitted(kind))).text
 
 
@@ -117,11 +118,13 @@ def test_notebook_forms_are_fragments_with_the_numbers(any_result, read_page):
     page, model = read_page(any_result._repr_html_()), any_result.model
     assert not page.tags & {"html", "body"}
     assert f"{any_result.metrics['cv']['auc' if model.classes else 'mae']:.3f}" in page.text
-    page = read_page(model_html(model))
+    page = read_page(model._repr_html_())
     for index, name in enumerate(model.features, -len(model.features)):
         row = next(row for row in page.rows if row[0].split()[0] == name)
         if "importance" not in any_result.features:
-            assert list(map(float, row[1:])) == pytest.approx(model.predictor.coefficients[index], abs=0.06)
+            assert list(map(float, row[1:])) == pytest.approx(
+                model.rule.predictor.coefficients[index], abs=0.06
+            )
 
 
 def test_a_sweep_report_links_to_its_runs_and_names_its_failures(swept, read_page):

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from genoscale import GenoscaleError
-from genoscale.samples import cells
 from genoscale.samples.metadata import column_name, join
+from genoscale.text import cells
 
 SAMPLES = ["007", "1e5", "100052.1246450", "NA", "6952_7#3", "a:b", "x/y"]
 ROWS = [["id", "cip", "mic", "città"]] + [

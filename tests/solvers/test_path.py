@@ -8,10 +8,16 @@ from scipy.special import expit, log_softmax
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
 
 from genoscale.errors import GenoscaleError
-from genoscale.solvers.families import FAMILIES
-from genoscale.solvers.path import fit_path
+from genoscale.solvers import path as path_module
+from tests.data import family_for
 
-every_family = pytest.mark.parametrize("family", list(FAMILIES))
+every_family = pytest.mark.parametrize("family", ["gaussian", "binomial", "multinomial", "poisson"])
+
+
+def fit_path(X, y, family, sizes, **settings):
+    return path_module.fit_path(X, y, family_for(family, y), sizes, **settings)
+
+
 TRUTH = [1, 4, 7]
 
 
@@ -214,7 +220,7 @@ def test_sizes_beyond_the_samples_are_capped():
 def test_a_class_absent_from_the_rows_gets_no_probability():
     X, y = simulate("multinomial")
     fit = only(X, y, "multinomial", 2, rows=np.flatnonzero(y != 1))
-    probabilities = FAMILIES["multinomial"].mean(fit.linear(X))
+    probabilities = family_for("multinomial", y).predictions(fit.linear(X))
     pair = only(X, y == 2, "binomial", 2, rows=np.flatnonzero(y != 1))
     assert probabilities[:, 1].max() < 1e-15
     np.testing.assert_allclose(probabilities[:, 2], expit(pair.linear(X)[:, 0]), atol=1e-5)
@@ -227,7 +233,7 @@ def test_a_constant_target_gives_the_empty_model(family):
     fit = only(X, y, family, 3, rows=np.arange(100))
     assert fit.size == 0
     assert np.isfinite([fit.loss, *fit.intercept]).all()
-    np.testing.assert_allclose(FAMILIES[family].residuals(fit.linear(X[:100]), y[:100]), 0, atol=1e-12)
+    np.testing.assert_allclose(family_for(family, y).residuals(fit.linear(X[:100]), y[:100]), 0, atol=1e-12)
 
 
 @every_family

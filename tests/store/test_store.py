@@ -9,9 +9,9 @@ import zarr
 
 import genoscale as gs
 from genoscale.store.layout import Layout, smallest_dtype
-from genoscale.store.matrix import StoreMatrix
+from genoscale.store.opening import open_zarr
 from genoscale.store.packed import Packed
-from genoscale.store.read import Store
+from genoscale.store.store_matrix import StoreMatrix
 from tests.data import dataset, kmer_like, planted, reference_fisher, stored
 
 
@@ -21,7 +21,7 @@ def test_plain_xarray_reads_every_dtype(tmp_path, dtype):
     counts[-1, -1] = np.iinfo(dtype).max if counts.dtype.kind != "f" else -0.1
     names = ["<é>", "", "a b,c" * 20_000, *map(str, range(42))]
     ours = stored(tmp_path, dataset(counts, names))
-    assert StoreMatrix(Store.open(tmp_path)).names(np.arange(45)[::-1]).tolist() == names[::-1]
+    assert StoreMatrix(open_zarr(tmp_path)).names(np.arange(45)[::-1]).tolist() == names[::-1]
     for ds in (xr.open_zarr(tmp_path, consolidated=False), ours):
         assert ds.counts.dtype == dtype
         np.testing.assert_array_equal(ds.counts.values, counts)
@@ -35,7 +35,7 @@ def test_bits_unpack_to_the_counts(tmp_path):
     counts[3, :4] = [258, 2, 514, 70_000]  # values that share their low byte
     counts[48:] = np.random.default_rng(2).integers(0, 1000, (16, 130))
     stored(tmp_path, dataset(counts))
-    store = Store.open(tmp_path)
+    store = open_zarr(tmp_path)
     assert [isinstance(store.fastest(block), Packed) for block in range(4)] == [True, True, True, False]
     rows, samples = np.array([0, 3, 17, 30, 31, 50]), np.array([0, 2, 3, 64, 129])
     np.testing.assert_array_equal(
@@ -65,27 +65,27 @@ def damage(path, how):
     elif how == "cut":
         path.write_bytes(content[: len(content) // 2])
     elif how == "swapped":
-        shutil.copy(path.parents[1] / "0" / "0" if "counts" in path.parts else path.with_name("0"), path)
+        shutil.copy(path.parents[1] / "0" / "0" if path.name == "0" else path.with_name("0"), path)
     else:
         path.write_bytes(content[:20] + bytes([content[20] ^ 4]) + content[21:])
 
 
 @pytest.mark.parametrize("how", ["missing", "cut", "altered", "swapped"])
 @pytest.mark.parametrize(
-    "key", ["counts/c/1/0", "derived/presence/1", "derived/repeats/1", "feature_name/c/1"]
+    "key", ["counts/c/1/0", "derived/presence/c/1/0", "derived/repeats/c/1/0", "feature_name/c/1"]
 )
 def test_damage_is_named_on_every_path_that_reads_it(tmp_path, key, how):
-    ds = stored(tmp_path, planted(), chunks=(128, 100))
+    ds = stored(tmp_path, planted(), chunks=(128, 100), shard_blocks=1)
     clean = gs.fisher_score(ds, "y").values
     damage(tmp_path / key, how)
-    (problem,) = StoreMatrix(Store.open(tmp_path)).damage()
+    (problem,) = StoreMatrix(open_zarr(tmp_path)).damage()
     assert key in problem
     reads = [lambda: gs.screen(ds, "y", top=400), lambda: gs.fit(ds, "y")]
     if key.startswith("counts"):
         if how == "altered":  # the bits are read instead, and they are whole
             np.testing.assert_array_equal(gs.fisher_score(ds, "y").values, clean)
             reads = []
-        reads += [ds.counts.compute, lambda: gs.fisher_score(ds.isel(sample=slice(1, None)), "y").compute()]
+        reads += [ds.counts.compute, lambda: gs.fisher_score(ds.isel(feature=slice(1, None)), "y").compute()]
     for read in reads:
         with pytest.raises(gs.GenoscaleError, match=key):
             read()
@@ -121,9 +121,9 @@ def test_a_changed_dataset_is_scored_from_its_own_values(tmp_path):
 
 def test_a_newer_format_and_other_folders_are_refused(tmp_path):
     stored(tmp_path / "new", planted())
-    metadata = json.loads((tmp_path / "new/zarr.json").read_text())
+    metadata = json.loads((tmp_path / "new/derived/zarr.json").read_text())
     metadata["attributes"]["genoscale"]["format_version"] += 1
-    (tmp_path / "new/zarr.json").write_text(json.dumps(metadata))
+    (tmp_path / "new/derived/zarr.json").write_text(json.dumps(metadata))
     for name, message in {
         "new": "Upgrade genoscale",
         ".": "not a genoscale store",
@@ -135,6 +135,6 @@ def test_a_newer_format_and_other_folders_are_refused(tmp_path):
 
 def test_a_store_pickles_small(tmp_path):
     stored(tmp_path, planted())
-    store = Store.open(tmp_path)
+    store = open_zarr(tmp_path)
     assert len(store.samples) == store.counts(0).shape[1]
-    assert len(pickle.dumps(store)) < 1000
+    assert len(pickle.dumps(store)) < 1500

@@ -18,7 +18,7 @@ _STEEPEST, _TRIES = 2, 3
 def scope(land: Landscape, point: Point, size: int, max_iter: int) -> Point:
     for _ in range(max_iter + size):
         land.look_from(point)
-        model = _Model(land, point)
+        model = _Approximation(land, point)
         better = _try(land, point, model.search(size))
         if better is None and len(point.groups) < size:
             better = _try(land, point, list(model.moves(point.x, model.support).additions(_TRIES)))
@@ -57,7 +57,7 @@ def _splice(land: Landscape, point: Point, size: int) -> Point | None:
     return None
 
 
-class _Model:
+class _Approximation:
     """The second-order expansion of the objective around a point."""
 
     def __init__(self, land: Landscape, point: Point) -> None:

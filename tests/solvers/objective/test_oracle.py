@@ -74,8 +74,9 @@ def test_solvers_need_no_jax_and_the_built_in_losses_load_nothing_slow():
     code = """
 import sys
 import numpy as np
-from genoscale.solvers import path, selection
-path.fit_path(np.eye(4), [0, 1, 2, 3], "poisson", 1)
+from genoscale.solvers import path
+from genoscale.families.poisson import Poisson
+path.fit_path(np.eye(4), [0, 1, 2, 3], Poisson(), 1)
 print([name for name in ("jax", "sklearn", "scipy.stats") if name in sys.modules])
 sys.modules["jax"] = None
 from genoscale import ScopeSolver

@@ -7,13 +7,12 @@ from scipy.optimize import lsq_linear, minimize
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
 
-from genoscale import layers
+import genoscale as solvers
+from genoscale import BaseSolver, FobaSolver, HTPSolver, IHTSolver, OMPSolver, ScopeSolver, layers
 from genoscale.criteria import BIC, LinearSIC
 from genoscale.errors import GenoscaleError
-from genoscale.solvers import objective as solvers
-from genoscale.solvers.objective import BaseSolver, FobaSolver, HTPSolver, IHTSolver, OMPSolver, ScopeSolver
 
-ALL = [getattr(solvers, name) for name in solvers.__all__]
+ALL = [getattr(solvers, name) for name in solvers.__all__ if name.endswith("Solver")]
 every_solver = pytest.mark.parametrize("kind", ALL)
 every_search = pytest.mark.parametrize("kind", [kind for kind in ALL if kind is not BaseSolver])
 TRUTH = [1, 4, 7]

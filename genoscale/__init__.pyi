@@ -1,0 +1,31 @@
+__version__: str
+
+from . import criteria as criteria
+from . import layers as layers
+from . import simulate as simulate
+from .api.convert import convert as convert
+from .api.fit import fit as fit
+from .api.model import Model as Model
+from .api.model import load_model as load_model
+from .api.open import open as open
+from .api.result import Result as Result
+from .api.result import load_run as load_run
+from .api.scores import class_moments as class_moments
+from .api.scores import fisher_score as fisher_score
+from .api.screen import screen as screen
+from .api.sweep import Sweep as Sweep
+from .api.sweep import sweep as sweep
+from .cluster import local_cluster as local_cluster
+from .errors import GenoscaleError as GenoscaleError
+from .estimators.objective import BaseSolver as BaseSolver
+from .estimators.selector import FisherSelector as FisherSelector
+from .estimators.sparse import SparseClassifier as SparseClassifier
+from .estimators.sparse import SparseRegressor as SparseRegressor
+from .estimators.variants import FobaSolver as FobaSolver
+from .estimators.variants import ForwardSolver as ForwardSolver
+from .estimators.variants import GraspSolver as GraspSolver
+from .estimators.variants import HTPSolver as HTPSolver
+from .estimators.variants import IHTSolver as IHTSolver
+from .estimators.variants import OMPSolver as OMPSolver
+from .estimators.variants import PDASSolver as PDASSolver
+from .estimators.variants import ScopeSolver as ScopeSolver

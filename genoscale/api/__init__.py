@@ -1,0 +1,1 @@
+"""The typed public functions and classes, which `genoscale` exports."""

@@ -1,0 +1,37 @@
+"""Write a store."""
+
+import os
+from typing import Any
+
+from genoscale.conversion import pipeline
+from genoscale.conversion.pipeline import Summary
+from genoscale.settings.option import suggests_keywords
+from genoscale.settings.reading import Reading
+
+
+@suggests_keywords(Reading)
+def convert(
+    inputs: Any,
+    store: str | os.PathLike[str],
+    *,
+    append: bool = False,
+    overwrite: bool = False,
+    **reader_options: Any,
+) -> Summary:
+    """Convert count matrices into a store, in bounded memory, on the current Dask scheduler.
+
+    Parameters
+    ----------
+    inputs
+        A file, a folder or any Zarr, a DataFrame whose rows are samples, a DataArray over `sample` and `feature`,
+        an AnnData, or a list of these. Several inputs are aligned by sample and feature name.
+    store
+        The folder to write. It appears, or changes, only once the result is complete.
+    append
+        Add the inputs' samples to an existing store.
+    overwrite
+        Replace an existing store.
+    **reader_options
+        The other options of `genoscale convert`, such as `format`, `samples_as_rows` or `sample_dim`.
+    """
+    return pipeline.convert(inputs, store, Reading(**reader_options), append, overwrite)

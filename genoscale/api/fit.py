@@ -1,0 +1,64 @@
+"""Fit one target."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from genoscale.api.result import Result
+from genoscale.cohort import Cohort
+from genoscale.results.assemble import assemble
+from genoscale.samples.metadata import Metadata
+from genoscale.scan.methods import Method
+from genoscale.settings.fitting import FamilyName, Selection, Settings, TransformName
+from genoscale.settings.option import suggests_keywords
+from genoscale.settings.reading import Naming
+from genoscale.training.job import Job
+from genoscale.training.passes import Passes
+from genoscale.training.study import plan_study
+
+
+# Editors complete only keywords that are spelled out. A test holds these to `Settings` and `Naming`.
+@suggests_keywords()
+def fit(
+    data: Any,
+    target: str,
+    *,
+    metadata: Metadata | None = None,
+    sample_column: str | None = None,
+    where: str | None = Settings.where,
+    family: FamilyName | None = Settings.family,
+    classes: Any = Settings.classes,
+    min_class_size: int = Settings.min_class_size,
+    positive: object = Settings.positive,
+    test: str | None = Settings.test,
+    folds: int | str = Settings.folds,
+    groups: str | None = Settings.groups,
+    score_by: str | None = Settings.score_by,
+    seed: int = Settings.seed,
+    top: int = Settings.top,
+    method: Method = Settings.method,
+    transform: TransformName | None = Settings.transform,
+    min_prevalence: float = Settings.min_prevalence,
+    refine: int = Settings.refine,
+    sparsity: int | str | Iterable[int] | None = Settings.sparsity,
+    select: Selection = Settings.select,
+    ridge: float | Iterable[float] | None = Settings.ridge,
+    covariates: str | Iterable[str] = Settings.covariates,
+    balanced: bool = Settings.balanced,
+    model: Any = Settings.model,
+    grid: Mapping[str, Any] | None = Settings.grid,
+    variable: str | None = Naming.variable,
+    sample_dim: str | int | None = Naming.sample_dim,
+    feature_dim: str | int | None = Naming.feature_dim,
+) -> Result:
+    """Screen, fit and score a model of `target`, with the screening and the choice of size inside each fold.
+
+    `data` is a Dataset, or the path or URL of a store. `target` is a column of the metadata, or a coordinate
+    of the Dataset. The keywords are the options of `genoscale fit`, as in `top=5000`, `sparsity=range(11)`,
+    `groups="lineage"` or `test="Year >= 2015"`. `method` may also be a function, and `model` any scikit-learn
+    estimator.
+    """
+    settings, naming = Settings.among(keywords := locals()), Naming.among(keywords)
+    cohort = Cohort.of(data, metadata, sample_column, naming)
+    job = Job.of(cohort.matrix, plan_study(cohort, target, settings), settings)
+    (finished,) = Passes(cohort.matrix, [job]).run()
+    return Result(**vars(assemble(cohort, finished)))

@@ -1,0 +1,188 @@
+"""The commands. Each imports what it needs only when it runs."""
+
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+import typer
+
+from genoscale.cli.options import Overwrite, StorePath, TargetName, command, only
+from genoscale.errors import GenoscaleError
+from genoscale.output.claim import claim
+from genoscale.settings.fitting import AXES, Settings
+from genoscale.settings.reading import Joining, Naming, Reading
+
+
+def _out(metavar: str, text: str) -> Any:
+    return typer.Option("--out", "-o", metavar=metavar, help=text)
+
+
+@command()
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where the files go.")] = Path(
+        "genoscale-demo"
+    ),
+    seed: Annotated[int, typer.Option(min=0, help="Seeds the simulation.")] = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Simulate genomes with planted causes of resistance, and find them again."""
+    from genoscale.api.demo import run_demo
+
+    result, comparison = run_demo(folder, overwrite, seed)
+    print(f"\n{result}\n\nWhat was planted, beside what was found:\n")
+    print(comparison.to_string(index=False, float_format="{:.2f}".format, na_rep="-"))
+    print(f"\nOpen {folder / 'run' / 'report.html'}")
+
+
+@command(Reading)
+def convert(
+    inputs: Annotated[
+        list[str],
+        typer.Argument(metavar="INPUT...", help="Matrices, k-mer dumps, folders or Zarrs; - for a pipe."),
+    ],
+    store: Annotated[str, typer.Argument(metavar="STORE", help="The store to write, such as counts.zarr.")],
+    append: Annotated[bool, typer.Option("--append", help="Add the inputs' samples to the store.")] = False,
+    overwrite: Overwrite = False,
+    **keywords: Any,
+) -> None:
+    """Convert count matrices or k-mer dumps into a store."""
+    from genoscale.api.convert import convert
+
+    print(convert(inputs, store, append=append, overwrite=overwrite, **keywords))
+
+
+@command(Joining, only(Settings, "where", "family"), Naming)
+def info(
+    store: StorePath,
+    target: Annotated[str | None, typer.Option(metavar="COLUMN", help="Count this column's classes.")] = None,
+    groups: Annotated[str | None, typer.Option(metavar="COLUMN", help="Count them in each group.")] = None,
+    verify: Annotated[bool, typer.Option("--verify", help="Check every chunk against its checksum.")] = False,
+    **keywords: Any,
+) -> None:
+    """Describe a store, and how its samples match the metadata."""
+    from genoscale.api import describe
+
+    settings = Settings.among(keywords | {"groups": groups})
+    if target is None and (groups or settings.where):
+        raise GenoscaleError("--groups and --where describe a target. Name one with --target.")
+    cohort = _cohort(store, keywords)
+    if verify:
+        print(describe.verify(cohort.matrix))
+    print(describe.describe_store(cohort))
+    if target is not None:
+        print(f"\n{describe.describe_target(cohort, target, settings)}")
+
+
+@command(
+    Joining,
+    only(Settings, "where", "family", "classes", "min_class_size", "top", "method", "min_prevalence"),
+    Naming,
+)
+def screen(
+    store: StorePath,
+    target: TargetName,
+    out: Annotated[Path, _out("FILE", "The table of scores.")],
+    presence: Annotated[bool, typer.Option("--presence", help="Score presence, not counts.")] = False,
+    overwrite: Overwrite = False,
+    **keywords: Any,
+) -> None:
+    """Score every feature against one trait, and list the best."""
+    from genoscale.api.screen import rank
+    from genoscale.output.files import table_product, write_table
+
+    with claim(out, table_product("feature", "score"), overwrite) as output:
+        settings, cohort = Settings.among(keywords), _cohort(store, keywords)
+        scores = rank(cohort, target, settings, presence)
+        with output.drafting() as draft:
+            write_table(scores, draft)
+    print(f"The best {len(scores):,} of {cohort.matrix.n_features:,} features are in {out}")
+
+
+@command(Joining, Settings, Naming)
+def fit(
+    store: StorePath,
+    target: TargetName,
+    out: Annotated[Path, _out("RUN_DIR", "The folder for the results.")],
+    overwrite: Overwrite = False,
+    **keywords: Any,
+) -> None:
+    """Fit a small model of one trait, and score it by nested cross-validation."""
+    from genoscale.api.fit import fit
+    from genoscale.api.result import write_reported
+    from genoscale.results.folder import RUN
+
+    with claim(out, RUN, overwrite) as output:
+        result = fit(store, target, **keywords)
+        with output.drafting() as draft:
+            write_reported(result, draft)
+    print(f"\n{result}\n\nThe model, tables and report.html are in {out}")
+
+
+@command(Joining, Reading)
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json, or its run folder.")],
+    inputs: Annotated[
+        list[str],
+        typer.Argument(metavar="INPUT...", help="A store, any readable matrix, or FASTA assemblies."),
+    ],
+    out: Annotated[Path, _out("FILE", "The table of calls.")],
+    missing: Annotated[
+        str,
+        typer.Option(
+            help="For a feature that the input lacks: error, or count it as zero.", metavar="error|zero"
+        ),
+    ] = "error",
+    trust: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TYPE", help="Allow a type that is not known to be safe in a saved estimator."),
+    ] = None,
+    overwrite: Overwrite = False,
+    **keywords: Any,
+) -> None:
+    """Predict the trait of new samples. A model with covariates also needs --metadata."""
+    from genoscale.api.model import load_model
+    from genoscale.output.files import table_product, write_table
+
+    with claim(out, table_product("sample", "prediction"), overwrite) as output:
+        loaded = load_model(model, trusted=trust or ())
+        calls = loaded.predict(inputs, missing=cast(Any, missing), **keywords)
+        with output.drafting() as draft:
+            write_table(calls, draft)
+    tally = ", ".join(f"{label}: {(calls['prediction'] == label).sum():,}" for label in loaded.classes)
+    print(
+        f"Predictions of {loaded.target} for {len(calls):,} samples{f' ({tally})' * bool(tally)} are in {out}"
+    )
+
+
+@command(Joining, Settings, Naming, repeated=AXES)
+def sweep(
+    store: StorePath,
+    target: Annotated[
+        list[str], typer.Option(metavar="COLUMN", help="A column to predict. Repeat for each.")
+    ],
+    out: Annotated[Path, _out("SWEEP_DIR", "The folder for the results.")],
+    repeats: Annotated[int, typer.Option(help="How many different splits into folds.")] = 1,
+    overwrite: Overwrite = False,
+    **keywords: Any,
+) -> None:
+    """Fit many traits under every combination of --top, --transform, --select and --model.
+
+    Run the same command again to continue an interrupted sweep.
+    """
+    from genoscale.api.sweep import sweep
+
+    outcome = sweep(store, target, repeats=repeats, out=out, overwrite=overwrite, **keywords)
+    print(f"\n{outcome}\n\nThe tables, report.html and a run folder for each target are in {out}")
+    if outcome.failures:
+        raise GenoscaleError(
+            "\n".join(f"{name} failed: {reason}" for name, reason in outcome.failures.items())
+        )
+
+
+def _cohort(store: str, keywords: dict[str, Any]) -> Any:
+    from genoscale.cohort import Cohort
+
+    joining = Joining.among(keywords)
+    return Cohort.of(store, joining.metadata, joining.sample_column, Naming.among(keywords))
+
+
+COMMANDS = (demo, convert, info, screen, fit, predict, sweep)

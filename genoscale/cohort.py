@@ -1,0 +1,103 @@
+"""A matrix together with the metadata of its samples."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from genoscale.errors import GenoscaleError
+from genoscale.samples.metadata import column_name, join
+from genoscale.samples.query import matching
+from genoscale.settings.reading import Naming
+from genoscale.store.matrix import Matrix
+from genoscale.store.opening import open_zarr, variables_of
+from genoscale.store.reading import Store
+from genoscale.store.store_matrix import StoreMatrix
+from genoscale.text import cells
+
+_RESERVED = ("counts", "feature", "feature_name", "sample")
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """`table` has a row for each of the matrix's samples, in order."""
+
+    matrix: Matrix
+    table: pd.DataFrame
+    origin: dict[str, str | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, data: Any, metadata: Any = None, sample_column: str | None = None, naming: Naming | None = None
+    ) -> "Cohort":
+        """From a Zarr's path or URL, or a Dataset. Metadata replaces the columns that it shares with either."""
+        opened = open_zarr(data, naming) if isinstance(data, str | os.PathLike) else data
+        if isinstance(opened, Store):
+            matrix: Matrix = StoreMatrix(opened)
+        elif hasattr(opened, "coords"):
+            from genoscale.store.dataset import to_matrix
+
+            matrix = to_matrix(opened)
+        else:
+            raise GenoscaleError(
+                f"Give a store or an xarray Dataset, not a {type(data).__name__}. Use gs.convert."
+            )
+        table = with_metadata(variables_of(opened), matrix.samples, metadata, sample_column)
+        if opened is data and "sample" not in table:  # so that a query can name the samples
+            table = table.assign(sample=matrix.samples)
+        given = {"store": data, "metadata": metadata, "sample_column": sample_column}
+        origin = {
+            name: os.fspath(one) if isinstance(one, str | os.PathLike) else None
+            for name, one in given.items()
+        }
+        origin |= {name: one for name, one in vars(naming or Naming()).items() if one is not None}
+        if isinstance(matrix, StoreMatrix):
+            origin["store"] = origin["store"] or str(matrix.store.location)
+        return cls(matrix, table, origin | {"fingerprint": matrix.fingerprint})
+
+    def column(self, name: str) -> pd.Series:
+        return self.table[column_name(self.table, name)]
+
+    def where(self, query: str | None, option: str = "--where") -> np.ndarray:
+        """Which samples a query holds for; all of them without one."""
+        chosen = np.ones(len(self.table), bool) if query is None else matching(self.table, query)
+        if not chosen.any():
+            raise GenoscaleError(f"No sample matches {option} {query!r}.")
+        return chosen
+
+
+def with_metadata(
+    own: pd.DataFrame | None, samples: list[str], metadata: Any, sample_column: str | None
+) -> pd.DataFrame:
+    own = pd.DataFrame(index=samples) if own is None else own
+    if metadata is None:
+        return own
+    joined = join(metadata, samples, sample_column)
+    return joined.assign(**{name: own[name].array for name in own if name not in joined})
+
+
+def coordinates(table: pd.DataFrame, taken: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Metadata as coordinates. A column whose name the Dataset needs for itself gains an underscore."""
+    found = {"sample": ("sample", table.index.to_numpy(object))}
+    for name, column in table.items():
+        if name != "sample" or list(map(str, column.dropna())) != list(column.dropna().index):
+            found[f"{name}_" if name in _RESERVED + taken else name] = ("sample", _coordinate(column))
+    return found
+
+
+def _coordinate(column: pd.Series) -> Any:
+    values = cells.typed(column)
+    if isinstance(column.dtype, pd.CategoricalDtype) and (values.dtype != object or column.cat.ordered):
+        return column.array  # as numbers or as text, these would later be taken for amounts
+    if values.dtype == object or cells.are_codes(column):
+        return cells.as_text(column).to_numpy(object, na_value=np.nan)
+    if (
+        values.dtype.kind in "iuf"
+        and values.notna().all()
+        and (values % 1 == 0).all()
+        and values.abs().max() < 2**53
+    ):
+        return values.to_numpy(np.int64)
+    return values.to_numpy(float, na_value=np.nan) if values.dtype.kind in "iuf" else values.to_numpy()

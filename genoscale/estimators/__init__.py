@@ -1,0 +1,1 @@
+"""The public estimators: scikit-learn's interface for the families, and skscope's for any objective."""

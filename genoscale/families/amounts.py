@@ -1,0 +1,63 @@
+"""What the families that predict one number share."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from genoscale.errors import GenoscaleError
+from genoscale.families.base import Family, Predicted, Presentation, Scores, Target, ratio
+from genoscale.families.column import TargetColumn
+from genoscale.settings.fitting import Settings
+
+
+class Amounts(Family):
+    method = "correlation"
+    estimator_type = "regressor"
+    shown = Presentation(("r2", "mae"), 0.0, "mae", ("r2", "mae"), ("predicted",), "the mean")
+
+    @classmethod
+    def read(cls, column: TargetColumn, settings: Settings) -> Target:
+        column.refuse_stray_text(numbers_wanted=True)
+        if len(column.distinct) < 2:
+            raise GenoscaleError(
+                f"{column.name!r} is {column.distinct[0]} in every sample in use, so there is nothing to predict."
+            )
+        if settings.classes or settings.min_class_size or settings.positive or settings.balanced:
+            raise GenoscaleError(
+                f"{column.name!r} is a number, so it has no classes to keep, drop or balance."
+            )
+        family, numbers = cls(), column.numbers.dropna().to_numpy()
+        if not (possible := family.accepts(numbers)).all():
+            raise GenoscaleError(f"{column.name!r} holds {numbers[~possible].min():g}. {cls.__doc__}")
+        return Target(column.name, family, column.numbers.to_numpy())
+
+    def strata(self, y: np.ndarray, n_folds: int) -> np.ndarray:
+        count = max(1, min(5, len(y) // (4 * n_folds)))
+        return np.searchsorted(np.quantile(y, np.arange(1, count) / count), y)
+
+    def check_folds(self, name: str, y: np.ndarray, folds: np.ndarray) -> None:
+        if np.ptp(y) == 0:
+            raise GenoscaleError(f"{name!r} is the same in every training sample.")
+
+    def tabulate(self, y: np.ndarray, groups: pd.Series) -> pd.DataFrame:
+        return pd.Series(y).groupby(groups).agg(["min", "median", "max", "count"])
+
+    def usual(self, y: np.ndarray) -> tuple[Any, np.ndarray]:
+        return float(y.mean()), np.array([y.mean()])
+
+    def scores(self, predicted: Predicted, weights: np.ndarray, each_class: bool) -> Scores:
+        y, total = predicted.y, weights.sum(axis=1)
+        errors, centred = y - predicted.values[:, 0], y - y[0]
+        squares = weights @ centred**2
+        spread = squares - (weights @ centred) ** 2 / total
+        spread[spread < 1e-12 * squares] = 0  # what rounding leaves of a constant
+        return {
+            (None, "r2"): 1 - ratio(weights @ errors**2, spread),
+            (None, "mae"): weights @ np.abs(errors) / total,
+            (None, "rmse"): np.sqrt(weights @ errors**2 / total),
+        }
+
+    @property
+    def value_columns(self) -> list[str]:
+        return ["prediction"]

@@ -1,0 +1,1 @@
+"""Readers of count matrices: one module for each layout, behind `registry`."""

@@ -1,0 +1,112 @@
+"""Matrices that are already Python objects: a DataFrame, an xarray DataArray or Dataset, or an AnnData."""
+
+from collections.abc import Iterator
+from itertools import accumulate, product
+from typing import Any
+
+import numpy as np
+
+from genoscale.compute import compute, thread_count
+from genoscale.errors import GenoscaleError, examples
+from genoscale.formats.pieces import PIECE_BYTES, Piece, check_finite, check_samples
+
+_NAMES_AT_ONCE = 2**18
+
+
+def is_array(value: Any) -> bool:
+    return any(hasattr(type(value), mark) for mark in ("iloc", "coords", "obs_names"))
+
+
+def describe(value: Any) -> str:
+    return f"the {type(value).__name__}"
+
+
+def read(value: Any) -> Iterator[Piece]:
+    where = f"The {type(value).__name__}"
+    if hasattr(type(value), "coords"):
+        return _xarray(value, where)
+    if hasattr(type(value), "obs_names"):
+        return _anndata(value, where)
+    return _frame(value, where)
+
+
+def texts(values: Any) -> list[str]:
+    return [name.decode() if isinstance(name, bytes) else str(name) for name in np.asarray(values).tolist()]
+
+
+def _frame(frame: Any, where: str) -> Iterator[Piece]:
+    if frame.ndim != 2:
+        raise GenoscaleError(f"{where} is not a table. Give a DataFrame whose rows are samples.")
+    features, samples = texts(frame.columns), texts(frame.index)
+    check_samples(samples, where)
+    if wordy := [
+        name for name, dtype in zip(features, frame.dtypes, strict=True) if dtype.kind not in "buif"
+    ]:
+        raise GenoscaleError(
+            f"{where} has columns that are not numbers: {examples(wordy)}. "
+            "Drop them; the samples' names belong in the index."
+        )
+    yield Piece(features, samples)
+    step = max(1, PIECE_BYTES // (8 * len(samples)))
+    for start in range(0, len(features), step):
+        columns = frame.iloc[:, start : start + step]
+        if (counts := columns.to_numpy()).dtype == object:  # nullable or mixed dtypes
+            counts = columns.astype("float64").to_numpy()
+        yield check_finite(Piece(counts=counts.T, row=start), features, samples, where)
+
+
+def _anndata(data: Any, where: str) -> Iterator[Piece]:
+    features, samples = texts(data.var_names), texts(data.obs_names)
+    check_samples(samples, where)
+    if data.X is None:
+        raise GenoscaleError(f"{where} has no X. Set it to the layer that holds the counts.")
+    yield Piece(features, samples)
+    step = max(1, PIECE_BYTES // max(1, len(features)))
+    for start in range(0, len(samples), step):
+        yield check_finite(
+            Piece(counts=data.X[start : start + step].T, column=start), features, samples, where
+        )
+
+
+class _Names:
+    """Feature names that are loaded a slice at a time, as a lazy coordinate may be large."""
+
+    def __init__(self, array: Any) -> None:
+        self._names = array["feature_name" if "feature_name" in array.coords else "feature"].variable
+
+    def __getitem__(self, index: Any) -> Any:
+        return texts(self._names[index]) if isinstance(index, slice) else self[index : index + 1][0]
+
+
+def _xarray(value: Any, where: str) -> Iterator[Piece]:
+    array = value
+    if "counts" in getattr(value, "data_vars", ()):
+        array = value.set_coords({"feature_name"} & set(value.variables))["counts"]
+    if set(array.dims) != {"feature", "sample"} or hasattr(type(array), "data_vars"):
+        raise GenoscaleError(
+            f"{where} must have the dimensions 'sample' and 'feature', not {examples(array.dims)}. "
+            "Rename them."
+        )
+    samples, features = texts(array["sample"]), _Names(array)
+    check_samples(samples, where)
+    yield Piece(samples=samples)
+    for start in range(0, array.sizes["feature"], _NAMES_AT_ONCE):
+        yield Piece(features[start : start + _NAMES_AT_ONCE])
+    for piece in _pieces(array.variable.transpose("feature", "sample")):
+        yield check_finite(piece, features, samples, where)  # type: ignore[arg-type]
+
+
+def _pieces(variable: Any) -> Iterator[Piece]:
+    if variable.chunks is None:
+        step = max(1, PIECE_BYTES // (variable.shape[1] * variable.dtype.itemsize))
+        for start in range(0, len(variable), step):
+            yield Piece(counts=variable[start : start + step].to_numpy(), row=start)
+        return
+    # Following the array's own chunks computes each of them once.
+    corners = list(product(*([0, *accumulate(sizes[:-1])] for sizes in variable.chunks)))
+    chunks, batch = variable.data.blocks.ravel(), thread_count()
+    for start in range(0, len(corners), batch):
+        for counts, (row, column) in zip(
+            compute(chunks[start : start + batch]), corners[start:], strict=False
+        ):
+            yield Piece(counts=np.asarray(counts), row=row, column=column)

@@ -1,0 +1,99 @@
+"""Roary's and Panaroo's gene_presence_absence.csv: annotation columns, then each sample's locus tags."""
+
+import csv
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from genoscale.errors import GenoscaleError, examples
+from genoscale.formats.header import Header, check_width
+from genoscale.formats.pieces import PIECE_BYTES, Piece, check_samples
+from genoscale.formats.source import Source
+from genoscale.formats.table import by_feature, dropped_columns, refuse_totals
+from genoscale.text.separators import split, trim
+
+_SECOND_LABEL = re.compile(r"""gene[" ]*([,;\t])[" ]*non.unique.gene.name""", re.IGNORECASE)
+_TAG = re.compile(r"[^\s\d]*\d")
+# Letters only, since R turns spaces and hyphens into dots.
+_ANNOTATIONS = {
+    "nonuniquegenename", "annotation", "noisolates", "nosequences", "avgsequencesperisolate",
+    "genomefragment", "orderwithinfragment", "accessoryfragment", "accessoryorderwithfragment", "qc",
+    "mingroupsizenuc", "maxgroupsizenuc", "avggroupsizenuc",
+}  # fmt: skip
+# R and pandas write NA or NaN for the empty cells that they read.
+_ABSENT = frozenset(mark + pad for mark in ("", "0", "0.0", "-", "NA", "NaN", "nan") for pad in ("", " "))
+
+
+def recognise(source: Source) -> bool:
+    return any(_SECOND_LABEL.search(line, 0, 100) for line in source.head.values())
+
+
+def read(source: Source) -> Iterator[Piece]:
+    header = _find_header(source)
+    keys = [re.sub(r"[\W_]", "", label.lower()) for label in header.labels]
+    known = [column for column, key in enumerate(keys) if key in _ANNOTATIONS]
+    name = known[0] - 1
+    dropped = {*range(name + 1), *known, *dropped_columns(source, header)}
+    columns = [column for column in range(len(keys)) if column not in dropped]
+    for column in columns:
+        if not source.options.format and (column < known[-1] or not _holds_tags(header.rows, column)):
+            label = header.labels[column]
+            raise GenoscaleError(
+                f"{source.path}, line {header.line}, column {column + 1}: {label!r} looks like an "
+                f"annotation, not a sample's locus tags. Pass --drop-column {label!r} to drop it, "
+                "or --format roary to keep it."
+            )
+    samples = [header.labels[column] for column in columns]
+    check_samples(samples, f"{source.path}, line {header.line},")
+    return by_feature(samples, refuse_totals(source, _presence(source, header, name, columns)))
+
+
+def _find_header(source: Source) -> Header:
+    for number, line in source.head.items():
+        if found := _SECOND_LABEL.search(line, 0, 100):
+            check_width(source, found[1])
+            below = (row for later, row in source.head.items() if later > number)
+            rows = list(csv.reader(below, delimiter=found[1], skipinitialspace=True))
+            return Header(number, found[1], split(line, found[1]), rows)
+    raise source.error(
+        min(source.head),
+        "expected Roary's header, 'Gene' and 'Non-unique Gene name'. For an Rtab, omit --format.",
+    )
+
+
+def _holds_tags(rows: list[list[str]], column: int) -> bool:
+    """Locus tags are numbered, and differ from gene to gene."""
+    cells = [row[column] for row in rows if column < len(row)]
+    if len(set(cells)) == len(cells) and all(map(_TAG.match, cells[:3])):
+        return True
+    tags = [cell for cell in cells if cell not in _ABSENT and not cell.isdecimal()]
+    wordy = sum(not _TAG.match(cell) for cell in tags)
+    return 2 * wordy <= len(tags) and 2 * len(set(tags)) >= len(tags)
+
+
+def _presence(
+    source: Source, header: Header, name: int, columns: list[int]
+) -> Iterator[tuple[list[str], np.ndarray]]:
+    width, absent = len(header.labels), bytearray()
+    names: list[str] = []
+
+    def rows_held() -> tuple[list[str], np.ndarray]:
+        return names, 1 - np.frombuffer(absent, np.uint8).reshape(-1, width).take(columns, axis=1)
+
+    rows = csv.reader(source.text.lines(header.line + 1), delimiter=header.separator, skipinitialspace=True)
+    for row in rows:
+        if not any(map(str.strip, row)):
+            continue
+        if len(row) < width or trim(row[width:]) or not row[name].strip():
+            raise source.error(
+                header.line + rows.line_num,
+                f"expected a gene's name and {width:,} cells in all, but the row {examples(row[:1])} has "
+                f"{len(row):,}. Mend the row; a cell that holds the separator needs quotes.",
+            )
+        names.append(row[name].strip())
+        absent += bytes(map(_ABSENT.__contains__, row))[:width]
+        if len(absent) >= PIECE_BYTES:
+            yield rows_held()
+            names, absent = [], bytearray()
+    yield rows_held()

@@ -1,0 +1,101 @@
+"""What a matrix's features are. It is settled once, for all of them, and recorded in the store and the model."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar, Self
+
+from genoscale.sequence.dna import MIN_SEQUENCE, is_dna, reverse_complement
+
+NAMES_JUDGED = 1000
+_SHORTEST_KMER = 4  # three letters make codons, and the names of genes
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Plain labels, such as genes or taxa. A name stands for itself alone."""
+
+    name: ClassVar[str] = "labels"
+
+    def sequences(self, name: str) -> list[str]:
+        """The DNA that a feature's name spells."""
+        return []
+
+    def spellings(self, name: str) -> list[str]:
+        """The names under which another matrix may list the same feature."""
+        return [name]
+
+    @property
+    def complete_length(self) -> int | None:
+        """The length of the sequences whose absence from a matrix of this kind is a measured zero."""
+        return None
+
+    def partial(self) -> Self:
+        """The kind of a matrix from which features may have been left out."""
+        return self
+
+    def to_json(self) -> dict[str, Any]:
+        return {"name": self.name, **asdict(self)}
+
+
+@dataclass(frozen=True)
+class Sequences(Kind):
+    """DNA, on either strand. Unitig tables join the sequences that share a pattern with commas.
+
+    Names below `shortest` letters are labels among them. With `k`, these are all the samples' canonical k-mers.
+
+    >>> Sequences(4).sequences("GATTACA,TTAGGC"), Sequences(4).spellings("GATTACA"), Sequences(4).sequences("CAT")
+    (['GATTACA', 'TTAGGC'], ['GATTACA', 'TGTAATC'], [])
+    """
+
+    name: ClassVar[str] = "sequences"
+    shortest: int = MIN_SEQUENCE
+    k: int | None = None
+
+    def sequences(self, name: str) -> list[str]:
+        parts = name.split(",")
+        return parts if all(len(part) >= self.shortest and is_dna(part) for part in parts) else []
+
+    def spellings(self, name: str) -> list[str]:
+        strands = (strand for one in self.sequences(name) for strand in (one, reverse_complement(one)))
+        return list(dict.fromkeys([name, *strands]))
+
+    @property
+    def complete_length(self) -> int | None:
+        return self.k
+
+    def partial(self) -> Self:
+        return replace(self, k=None)
+
+
+LABELS = Kind()
+_KINDS = {kind.name: kind for kind in (Kind, Sequences)}
+
+
+def kind_of(names: Sequence[str], from_counter: bool = False) -> Kind:
+    """The kind of a matrix whose producer does not say, from its first names taken together.
+
+    >>> [kind_of(names).name for names in (["CAT", "gyrA"], ["ATG", "TGA"], ["ACGT", "AACG"])]
+    ['labels', 'labels', 'sequences']
+    """
+    names, short = names[:NAMES_JUDGED], Sequences(1 if from_counter else _SHORTEST_KMER)
+    if len(names) and all(map(short.sequences, names)):
+        return short
+    return (
+        Sequences()
+        if 0 < len(names) <= 2 * sum(bool(Sequences().sequences(name)) for name in names)
+        else LABELS
+    )
+
+
+def common_kind(kinds: Sequence[Kind]) -> Kind:
+    """The kind of several matrices put together."""
+    if len(set(kinds)) == 1:
+        return kinds[0]
+    shortest = [kind.shortest for kind in kinds if isinstance(kind, Sequences)]
+    if not shortest:
+        return LABELS
+    return Sequences(min(shortest)) if len(shortest) == len(kinds) else Sequences()
+
+
+def kind_from_json(entry: dict[str, Any]) -> Kind:
+    return _KINDS[entry["name"]](**{key: value for key, value in entry.items() if key != "name"})

@@ -1,0 +1,1 @@
+"""Models on a pool of features: the best subset, or any scikit-learn estimator."""

@@ -1,0 +1,175 @@
+"""The best-subset model on a pool, and the test of whether features outside the pool would improve it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, zip_longest
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtri
+
+from genoscale.errors import GenoscaleError
+from genoscale.families.base import Family
+from genoscale.learners.base import Chosen, Learner, Pieces, TrainingSet
+from genoscale.learners.linear import Linear
+from genoscale.settings.fitting import Settings
+from genoscale.solvers.path import Fit, FitPath, fit_path
+from genoscale.validation.choice import Choice, best, best_of_folds, worth_trying
+from genoscale.validation.losses import criterion_values, held_out_losses
+from genoscale.validation.tasks import Trained
+
+SIZES = tuple(range(31))
+RIDGES = (0.1, 1.0, 10.0, 100.0, 1000.0)
+# A weak ridge favours single causes, and a strong one averages of correlated features, so each has its own search.
+_STRONG_RIDGE = 10.0
+RIDGE_WITH_CRITERION = 0.1
+# A feature from outside the pool must gain more than the best of all the features would, by chance, this often.
+_FALSE_ALARMS = 0.01
+_COVARIATE_RANGE = 10.0
+
+
+@dataclass(frozen=True)
+class Subsets:
+    """A path, made of a search for each band of ridges, and the fit on it that its own samples support.
+
+    The whole matrix is rescanned with the residuals of that reference fit.
+    """
+
+    bands: list[FitPath]
+    path: FitPath
+    n_samples: int
+    reference: Fit
+    residuals: np.ndarray
+
+
+@dataclass(frozen=True)
+class SubsetLearner(Learner[Subsets]):
+    sizes: tuple[int, ...]
+    ridges: tuple[float, ...]
+    select: str
+    n_features: int
+    refines = True
+
+    @classmethod
+    def of(cls, settings: Settings, family: Family, n_features: int) -> "SubsetLearner":
+        if settings.grid:
+            raise GenoscaleError(
+                "--grid sets the parameters of a scikit-learn model. Choose one with --model."
+            )
+        if settings.select == "sic" and not family.quadratic:
+            raise GenoscaleError(
+                f"--select sic is for the Gaussian family. Use gic for the {family.name} family."
+            )
+        ridges = settings.ridge or (RIDGES if settings.select == "cv" else (RIDGE_WITH_CRITERION,))
+        return cls(settings.sparsity or SIZES, ridges, settings.select, n_features)
+
+    @property
+    def variants(self) -> list[dict[str, Any]]:
+        return [{"ridge": ridge} for ridge in self.ridges]
+
+    @property
+    def validates(self) -> bool:
+        return self.select == "cv" and super().validates
+
+    def train(
+        self, training_set: TrainingSet, pool: Pieces, starts: Sequence[FitPath] = ()
+    ) -> Trained[Subsets]:
+        X, y, rows = _values(training_set, pool), training_set.y, training_set.rows
+        ridges = [tuple(band) for _, band in groupby(self.ridges, lambda ridge: ridge >= _STRONG_RIDGE)]
+        bands = [
+            self._fit(training_set, X, self.sizes, band, training_set.covariates.shape[1], start)
+            for band, start in zip_longest(ridges, starts)
+        ]
+        path = replace(bands[0], ridges=self.ridges, fits=tuple(fits for band in bands for fits in band.fits))
+        losses = {
+            fold: held_out_losses(path, X, y, training_set.judges(fold), training_set.weights)
+            for fold in training_set.held_out
+        }
+        reference = path.fits[0][best(self._evidence(path, len(rows))[:1])[1]]
+        residuals = training_set.family.residuals(reference.linear(X)[rows], y[rows])
+        if training_set.weights is not None:
+            residuals *= training_set.weights[rows, None]
+        return Trained(Subsets(bands, path, len(rows), reference, residuals), losses)
+
+    def improve(
+        self, training_set: TrainingSet, fits: Subsets, n_new: int, pool: Pieces
+    ) -> Trained[Subsets] | None:
+        n_terms, n_all = training_set.covariates.shape[1], len(training_set.pool_rows)
+        support = fits.reference.support
+        features = np.concatenate([support[support >= n_terms] - n_terms, np.arange(n_all - n_new, n_all)])
+        X = _values(training_set.only(features), pool)
+        probe = self._fit(training_set, X, (0, 1), self.ridges[:1], X.shape[1] - n_new, None)
+        if not best(self._evidence(probe, fits.n_samples))[1]:
+            return None
+        return self.train(training_set, pool, fits.bands)
+
+    def residuals(self, fits: Subsets) -> np.ndarray:
+        return fits.residuals
+
+    def criterion(self, fits: Subsets) -> np.ndarray | None:
+        return (
+            None
+            if self.select == "cv"
+            else criterion_values(fits.path, self.select, fits.n_samples, self.n_features)
+        )
+
+    def choose(self, fits: Subsets, losses: np.ndarray) -> Choice:
+        if (values := self.criterion(fits)) is not None:
+            return best(values)
+        if not self.validates:
+            return 0, 0
+        if not len(losses := losses[losses.any(axis=(1, 2))]):  # no inner fold could judge
+            return best(self._evidence(fits.path, fits.n_samples))
+        totals = np.maximum(losses.sum(axis=0).min(axis=0), np.finfo(float).tiny)
+        log_losses = fits.n_samples / 2 * np.log(totals) if fits.path.family.quadratic else totals
+        return best_of_folds(losses[..., : worth_trying(log_losses, self.sizes)])
+
+    def conclude(self, training_set: TrainingSet, fits: Subsets, choice: Choice, pool: Pieces) -> Chosen:
+        fit, n_terms = fits.path.fits[choice[0]][choice[1]], training_set.covariates.shape[1]
+        features = np.sort(fit.support[fit.support >= n_terms]) - n_terms
+        coefficients = np.zeros((n_terms + len(features), len(fit.intercept)))
+        coefficients[np.searchsorted(np.append(np.arange(n_terms), features + n_terms), fit.support)] = (
+            fit.coef
+        )
+        coefficients[:n_terms] *= _covariate_scales(training_set)[:, None]
+        return Chosen(features, Linear(training_set.family, coefficients, fit.intercept))
+
+    def _fit(
+        self,
+        training_set: TrainingSet,
+        X: np.ndarray,
+        sizes: Any,
+        ridges: Any,
+        n_forced: int,
+        start: FitPath | None,
+    ) -> FitPath:
+        return fit_path(
+            X,
+            training_set.y,
+            training_set.family,
+            sizes,
+            ridges=ridges,
+            rows=training_set.rows,
+            weights=training_set.weights,
+            forced=range(n_forced),
+            standardize=not training_set.transform.common_scale,
+            start=start,
+        )
+
+    def _evidence(self, path: FitPath, n_samples: int) -> np.ndarray:
+        """A criterion under which a feature must gain more than the best of all the features gains by chance."""
+        parameters = max(1, len(path.fits[0][0].intercept) - 1)
+        bar = chdtri(parameters, _FALSE_ALARMS / self.n_features) / parameters
+        return criterion_values(path, lambda loss, p, k, n: 2 * loss + k * bar, n_samples, self.n_features)
+
+
+def _covariate_scales(training_set: TrainingSet) -> np.ndarray:
+    """Covariates are stretched to one wide range, so that their units do not matter and the ridge barely does."""
+    ranges = np.ptp(training_set.covariates[training_set.rows], axis=0)
+    return _COVARIATE_RANGE / np.where(ranges > 0, ranges, 1)
+
+
+def _values(training_set: TrainingSet, pool: Pieces) -> np.ndarray:
+    return replace(training_set, covariates=training_set.covariates * _covariate_scales(training_set)).values(
+        pool
+    )

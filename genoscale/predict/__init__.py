@@ -1,0 +1,1 @@
+"""A model's rule, its file, and reading its features from new data."""

@@ -1,0 +1,273 @@
+"""Fetch a few named features from any inputs, in one pass and without a store."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from genoscale.cohort import Cohort
+from genoscale.compute import compute, share, task, thread_count
+from genoscale.errors import GenoscaleError, examples
+from genoscale.formats import arrays, dumps, fasta, registry
+from genoscale.formats.location import Location
+from genoscale.formats.pieces import Piece, check_samples, repeated_entry
+from genoscale.formats.source import Source, is_pipe, sample_name
+from genoscale.kinds import Kind
+from genoscale.sequence.kmers import Tally, empty_slots, number
+from genoscale.sequence.probes import Probes
+from genoscale.settings.reading import Reading
+from genoscale.store.variables import joined
+
+
+@dataclass(frozen=True)
+class Found:
+    """What the inputs say about the wanted names.
+
+    `counts` has a read-only float64 array over `samples` for each name that an input lists, with NaN where a
+    sample's own input says nothing about it. `ambiguous` names are listed twice with different values.
+    A name in `measured` was looked for in every sample: if it is not in `counts`, it is zero everywhere.
+    """
+
+    samples: list[str]
+    counts: dict[str, np.ndarray]
+    ambiguous: set[str]
+    measured: set[str]
+    variables: pd.DataFrame
+
+
+@dataclass
+class _Wanted:
+    names: list[str]
+    kind: Kind
+    _tables: dict[int, tuple] = field(default_factory=dict)
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self.names)}
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """Each name's number of bases, or 0 if it is not DNA."""
+        return np.array(
+            [len(name) if self.kind.sequences(name) == [name] else 0 for name in self.names], np.int64
+        )
+
+    @cached_property
+    def probes(self) -> Probes:
+        return Probes([self.names[i] for i in np.flatnonzero(self.lengths)])
+
+    def kmers(self, k: int) -> tuple:
+        """The ids of the k-mers, a hash table of their canonical keys, and each one's row in that."""
+        if k not in self._tables:
+            ids = np.flatnonzero(self.lengths == k)
+            keys = dumps.encode([self.names[i] for i in ids], k)
+            slots, known, rows = (
+                empty_slots(4 * len(ids)),
+                np.empty_like(keys),
+                np.empty(len(ids), np.int32),
+            )
+            self._tables[k] = ids, slots, known[: number(keys, 0, slots, known, rows)], rows
+        return self._tables[k]
+
+
+@dataclass(frozen=True)
+class _Listing:
+    """The rows of one input. An id occurs twice if its name does."""
+
+    label: str
+    samples: list[str]
+    ids: np.ndarray
+    counts: np.ndarray
+    exhaustive: int | None = None  # the length of the sequences whose absence is measured; 0 for any length
+    variables: pd.DataFrame | None = None
+
+    def measures(self, lengths: np.ndarray) -> np.ndarray:
+        if self.exhaustive is None:
+            return np.zeros(len(lengths), bool)
+        return lengths == self.exhaustive if self.exhaustive else lengths > 0
+
+
+def lookup(inputs: Any, names: Iterable[str], kind: Kind, options: Reading) -> Found:
+    """Stream the inputs and keep only the counts of `names`. Several files are read as Dask tasks."""
+    registry.named(options.format)
+    items, wanted = registry.expand(inputs), _Wanted(list(dict.fromkeys(names)), kind)
+    shared, base = share(wanted, "wanted"), Path.cwd()
+    files = [
+        i for i, item in enumerate(items) if len(items) > 1 and isinstance(item, Path) and not is_pipe(item)
+    ]
+    if options.sample_names:
+        options = replace(options, sample_names=base / options.sample_names)
+    tasks = [task(_read, "look-up")(base / items[i], options, shared, 1) for i in files]
+    done = dict(zip(files, compute(tasks, "Reading"), strict=True))
+    listings = [done.get(i) or _read(item, options, wanted, thread_count()) for i, item in enumerate(items)]
+    return _combine(listings, wanted)
+
+
+def _read(item: Any, options: Reading, wanted: _Wanted, threads: int) -> _Listing:
+    if isinstance(item, Location):
+        return _from_cohort(str(item), Cohort.of(item.address, naming=options), wanted)
+    if hasattr(type(item), "coords"):
+        return _from_cohort(arrays.describe(item), Cohort.of(item), wanted)
+    if isinstance(item, pd.DataFrame):  # its other columns may hold anything, such as covariates
+        is_feature = item.columns.astype(str).isin(wanted.names)
+        listing = _from_pieces(arrays.describe(item), arrays.read(item.loc[:, is_feature]), wanted)
+        return replace(listing, variables=item.loc[:, ~is_feature].rename(columns=str))
+    if not isinstance(item, Path):
+        return replace(_from_pieces(arrays.describe(item), arrays.read(item), wanted), variables=item.obs)
+    with Source(item, options, threads) as source:
+        format = registry.detect(source)
+        if format == registry.FASTA:
+            return _from_assembly(source, wanted)
+        if format == registry.DUMP:
+            return _from_dump(source, wanted)
+        return _from_pieces(str(item), registry.read(source, format), wanted)
+
+
+def _from_cohort(label: str, cohort: Cohort, wanted: _Wanted) -> _Listing:
+    matrix = cohort.matrix
+    check_samples(matrix.samples, label)
+    listed = matrix.find(frozenset(wanted.names))
+    ids = np.array([wanted.ids[name] for _, name in listed], np.int32)
+    (counts,) = compute(
+        [matrix.gather(np.array([at for at, _ in listed]), matrix.columns)], "Reading features"
+    )
+    # A complete set of k-mers lists each on one strand, and has thereby measured the other too.
+    if (k := matrix.kind.complete_length) is not None:
+        others = np.array(
+            [wanted.ids.get(wanted.kind.spellings(name)[-1], -1) for _, name in listed], np.int32
+        )
+        turned = (others >= 0) & ~np.isin(others, ids)
+        ids, counts = np.append(ids, others[turned]), np.vstack([counts, counts[turned]])
+    return _Listing(label, matrix.samples, ids, counts, k, cohort.table)
+
+
+def _one_sample(source: Source, ids: np.ndarray, counts: np.ndarray, exhaustive: int) -> _Listing:
+    present = counts > 0
+    counts = counts[present, None].astype(np.min_scalar_type(counts.max(initial=0)))
+    return _Listing(
+        str(source.path), [sample_name(source.path)], ids[present].astype(np.int32), counts, exhaustive
+    )
+
+
+def _from_assembly(source: Source, wanted: _Wanted) -> _Listing:
+    if wanted.names and not wanted.lengths.any():
+        raise GenoscaleError(
+            f"{source.path} is a FASTA file, but the features ({examples(wanted.names)}) are not DNA "
+            "sequences, so they cannot be looked for in it. Give a matrix like the one of the training data."
+        )
+    counts = wanted.probes.count(fasta.bases(source))
+    return _one_sample(source, np.flatnonzero(wanted.lengths), counts, 0)
+
+
+def _from_dump(source: Source, wanted: _Wanted) -> _Listing:
+    pieces = dumps.read(source)
+    first = next(pieces)
+    ids, slots, known, rows = wanted.kmers(first.k)
+    tally = Tally(slots, known)
+    for kmers in chain([first], pieces):
+        tally.add(kmers, source.path)
+    return _one_sample(source, ids, tally.counts[rows], first.k)
+
+
+def _from_pieces(label: str, pieces: Iterator[Piece], wanted: _Wanted) -> _Listing:
+    samples: list[str] = []
+    ids: list[int] = []
+    kept, rows, n_features = [], np.empty(0, np.int64), 0
+    for piece in pieces:
+        samples += piece.samples
+        if not wanted.ids.keys().isdisjoint(piece.features):
+            hits = [row for row, name in enumerate(piece.features) if name in wanted.ids]
+            ids += [wanted.ids[piece.features[row]] for row in hits]
+            rows = np.concatenate([rows, n_features + np.array(hits)])
+        n_features += len(piece.features)
+        if piece.counts is not None:
+            first, last = np.searchsorted(rows, [piece.row, piece.row + piece.counts.shape[0]])
+            if last > first:
+                kept.append((first, piece.column, _take(piece.counts, rows[first:last] - piece.row)))
+    check_samples(samples, label)
+    counts = np.zeros(
+        (len(ids), len(samples)), np.result_type(np.uint8, *{piece.dtype for *_, piece in kept})
+    )
+    for first, column, piece in kept:
+        if isinstance(piece, np.ndarray):
+            counts[first : first + len(piece), column : column + piece.shape[1]] = piece
+            continue
+        places = (first + piece.row.astype(np.int64)) * len(samples) + column + piece.col
+        ordered = np.sort(places)
+        if len(
+            twice := np.concatenate([ordered[1:][np.diff(ordered) == 0], places[counts.flat[places] != 0]])
+        ):
+            row, sample = divmod(twice[0], len(samples))
+            raise repeated_entry(label, wanted.names[ids[row]], samples[sample])
+        counts.flat[places] = piece.data
+    return _Listing(label, samples, np.array(ids, np.int32), counts)
+
+
+def _take(counts: Any, rows: np.ndarray) -> Any:
+    if isinstance(counts, np.ndarray):
+        return counts[rows]
+    entries, place = counts.tocoo(), np.full(counts.shape[0], -1, np.int32)
+    place[rows] = np.arange(len(rows))
+    kept = (place[entries.row] >= 0) & (entries.data != 0)
+    coordinates = (place[entries.row[kept]], entries.col[kept])
+    return type(entries)((entries.data[kept], coordinates), (len(rows), counts.shape[1]))
+
+
+def _combine(listings: list[_Listing], wanted: _Wanted) -> Found:
+    columns = {name: i for i, name in enumerate(dict.fromkeys(s for r in listings for s in r.samples))}
+    listed, measured = np.zeros(len(wanted.names), bool), np.ones(len(wanted.names), bool)
+    for listing in listings:
+        measured &= listing.measures(wanted.lengths)
+    for listing in listings:
+        listed[listing.ids] = True
+        listed |= listing.measures(wanted.lengths) & ~measured
+    ids, rows = np.flatnonzero(listed), np.cumsum(listed) - 1
+    counts = np.zeros((len(ids), len(columns)), np.result_type(*{r.counts.dtype for r in listings}))
+    known = np.zeros(counts.shape, bool)
+    ambiguous = np.zeros(len(ids), bool)
+    _check_own_samples(listings)
+    for listing in listings:
+        own = np.array([columns[sample] for sample in listing.samples])
+        cells = np.ix_(rows[listing.ids], own)
+        if (twice := known[cells]).any():
+            row, column = np.argwhere(twice)[0]
+            raise GenoscaleError(
+                f"{listing.label} gives feature {wanted.names[listing.ids[row]]!r} for sample "
+                f"{listing.samples[column]!r}, and so does an earlier input. Give each sample only once."
+            )
+        counts[cells], known[cells] = listing.counts, True
+        ambiguous[rows[listing.ids[(counts[cells] != listing.counts).any(axis=1)]]] = True
+        known[np.ix_(listing.measures(wanted.lengths[ids]), own)] = True
+    patterns: dict[bytes, np.ndarray] = {}  # equivalent features share one array
+    found = {}
+    for row, i in enumerate(ids):
+        if (key := counts[row].tobytes() + np.packbits(known[row]).tobytes()) not in patterns:
+            patterns[key] = np.where(known[row], counts[row].astype(np.float64), np.nan)
+            patterns[key].flags.writeable = False
+        found[wanted.names[i]] = patterns[key]
+    doubtful, complete = (
+        {wanted.names[i] for i in chosen} for chosen in (ids[ambiguous], np.flatnonzero(measured))
+    )
+    return Found(list(columns), found, doubtful, complete, _variables(listings, list(columns)))
+
+
+def _variables(listings: list[_Listing], samples: list[str]) -> pd.DataFrame:
+    tables = [one.variables for one in listings if one.variables is not None and one.variables.shape[1]]
+    return joined(tables, samples) if tables else pd.DataFrame(index=samples)
+
+
+def _check_own_samples(listings: list[_Listing]) -> None:
+    """An assembly or a dump is all there is to say about its sample."""
+    owners: dict[str, _Listing] = {}
+    for listing in listings:
+        for sample in listing.samples:
+            first = owners.setdefault(sample, listing)
+            if first is not listing and (first.exhaustive is not None or listing.exhaustive is not None):
+                raise GenoscaleError(
+                    f"{first.label} and {listing.label} are both the sample {sample!r}. Rename or omit one."
+                )

@@ -1,1 +1,0 @@
-"""Readers of count matrices: one module for each format, behind `formats.read`."""

@@ -1,0 +1,1 @@
+"""What a fit found, its scores, and their files."""

@@ -1,0 +1,192 @@
+"""From a finished job to its record: the model by name, its predictions, scores and tables."""
+
+import platform
+import time
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from genoscale import __version__
+from genoscale.cohort import Cohort
+from genoscale.compute import compute
+from genoscale.families.base import Predicted
+from genoscale.predict.rule import Rule
+from genoscale.results.metrics import evaluate
+from genoscale.results.record import FitRecord
+from genoscale.settings.fitting import Settings
+from genoscale.settings.option import plain
+from genoscale.text import cells
+from genoscale.training.job import Job
+from genoscale.training.study import Study
+from genoscale.validation.tasks import inner_losses
+
+_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "dask", "scikit-learn")
+
+
+def assemble(cohort: Cohort, job: Job) -> FitRecord:
+    started, study, matrix = time.perf_counter(), job.study, job.matrix
+    name_of, selected, shown = _names(job), job.selected(), study.predicted
+    rule = _rule(job, name_of)
+    positions, order = np.unique(selected, return_inverse=True)
+    counts = compute([matrix.gather(positions, matrix.columns[shown])])[0][order]
+    inputs = rule.inputs(study.design[shown], counts)
+    values, rows = rule.predictor.predict(inputs), np.searchsorted(shown, study.training)
+    for fold, predictions in job.held_out_predictions.items():
+        values[rows[study.folds[study.training] == fold]] = predictions
+    features = _features(job, rule, inputs[rows], counts[:, rows])
+    ranks = features.index.to_numpy()
+    samples = pd.DataFrame({"sample": cohort.table.index[shown]})
+    pairs = [(rule.features[i], other) for i in ranks for other in rule.equivalents[i]]
+    return FitRecord(
+        rule=rule,
+        metrics=score(cohort, study, job.settings, values),
+        features=features.reset_index(drop=True),
+        equivalents=pd.DataFrame(pairs, columns=["feature", "equivalent"]),
+        predictions=_predictions(study, rule, samples["sample"].tolist(), values),
+        path=_path(job),
+        scores=_scores(job, name_of),
+        counts=pd.concat(
+            [samples, pd.DataFrame(counts[ranks].T, columns=features["feature"].tolist())], axis=1
+        ),
+        folds=_fold_models(job, name_of),
+        run=_run(cohort, job, started),
+    )
+
+
+def score(cohort: Cohort, study: Study, settings: Settings, values: np.ndarray) -> dict[str, Any]:
+    """The metrics of the training and test samples, from the predictions of `study.predicted`."""
+    y, by, metrics = study.target.values, settings.score_by or settings.groups, {}
+    for name, samples in {"cv": study.training, "test": np.flatnonzero(study.test)}.items():
+        if len(samples):
+            metrics[name] = evaluate(
+                study.target.family,
+                Predicted(
+                    y[samples], values[np.searchsorted(study.predicted, samples)], study.folds[samples]
+                ),
+                y[study.training],
+                None if study.groups is None else study.groups[samples],
+                None if by is None else cells.as_text(cohort.column(by)).iloc[samples],
+                settings.seed,
+            )
+    return metrics
+
+
+def _names(job: Job) -> dict[int, str]:
+    positions = np.unique(np.concatenate([job.pools[()], *job.equivalents, *map(job.selected, job.chosen)]))
+    return dict(zip(positions.tolist(), job.matrix.names(positions), strict=True))
+
+
+def _rule(job: Job, name_of: dict[int, str]) -> Rule:
+    selected = job.selected()
+    others = [alike[alike != position] for position, alike in zip(selected, job.equivalents, strict=True)]
+    return Rule(
+        target=job.study.target.name,
+        kind=job.matrix.kind,
+        transform=job.transform if job.settings.transform else job.transform.having_seen(job.highest_count),
+        features=tuple(name_of[position] for position in selected),
+        equivalents=tuple(tuple(name_of[position] for position in alike) for alike in others),
+        covariates=job.study.covariates,
+        predictor=job.chosen[()].predictor,
+        settings=job.settings.described(),
+    )
+
+
+def _features(job: Job, rule: Rule, inputs: np.ndarray, counts: np.ndarray) -> pd.DataFrame:
+    """The selected features, those that move predictions most first, indexed by their place in the model."""
+    influence, own = (
+        rule.predictor.influence(inputs, job.target.values, job.settings.seed),
+        slice(len(rule.terms), None),
+    )
+    directions = influence.directions[own]
+    sides = directions.argmax(axis=1) if directions.shape[1] > 1 else (directions[:, 0] > 0).astype(int)
+    in_folds = [np.isin(job.selected(), job.selected((fold,))) for fold in range(job.study.n_folds)]
+    table = {
+        "feature": np.array(rule.features, object),
+        **{name: values[own] for name, values in influence.columns.items()},
+        "n_equivalent": np.array([len(others) for others in rule.equivalents], int),
+        "stability": np.mean(in_folds, axis=0),
+        "favours": np.array(rule.family.sides, object)[sides],
+        "prevalence": (counts != 0).mean(axis=1),
+    }
+    return pd.DataFrame(table).iloc[np.argsort(-influence.sizes[own], kind="stable")]
+
+
+def _predictions(study: Study, rule: Rule, names: list[str], values: np.ndarray) -> pd.DataFrame:
+    table, shown = rule.calls(names, values), study.predicted
+    table.insert(1, "set", np.select([study.folds >= 0, study.test], ["cv", "test"], "unlabelled")[shown])
+    table.insert(2, "fold", np.where(study.folds >= 0, study.folds + 1, None)[shown])
+    table.insert(3, "observed", rule.family.observed(study.target.values)[shown])
+    return table
+
+
+def _parameters(job: Job, variant: int) -> dict[str, Any]:
+    """A variant's parameters. Those of an estimator may be called what the path's own columns are."""
+    taken, parameters = (
+        ("size", "loss", "loss_se", "criterion", "chosen"),
+        plain(job.learner.variants[variant]),
+    )
+    return {f"model__{name}" if name in taken else name: value for name, value in parameters.items()}
+
+
+def _path(job: Job) -> pd.DataFrame:
+    learner, losses = job.learner, inner_losses(job.trained)
+    grid = list(np.ndindex(len(learner.variants), len(learner.sizes)))
+    table = pd.DataFrame([{"size": learner.sizes[s], **_parameters(job, r)} for r, s in grid])
+    means = losses / np.bincount(job.study.folds[job.study.training])[:, None, None]
+    table["loss"] = losses.sum(axis=0).ravel() / len(job.study.training)
+    table["loss_se"] = means.std(axis=0, ddof=1).ravel() / np.sqrt(len(losses))
+    if (criterion := learner.criterion(job.trained[()].fits)) is not None:
+        table["criterion"] = criterion.ravel()
+    table["chosen"] = np.arange(len(grid)) == grid.index(job.choice(()))
+    return table
+
+
+def _scores(job: Job, name_of: dict[int, str]) -> pd.DataFrame:
+    """Features that a rescan added come last, without a score."""
+    pool = job.pools[()]
+    scores = np.pad(job.pool_scores, (0, len(pool) - len(job.pool_scores)), constant_values=np.nan)
+    return pd.DataFrame(
+        {"feature": [name_of[i] for i in pool], "score": scores, "selected": np.isin(pool, job.selected())}
+    )
+
+
+def _fold_models(job: Job, name_of: dict[int, str]) -> pd.DataFrame:
+    tables = []
+    for fold in range(job.study.n_folds):
+        names = np.array([name_of[position] for position in job.selected((fold,))], object)
+        columns = job.chosen[fold,].predictor.coefficient_table()
+        own = {name: values[len(values) - len(names) :] for name, values in columns.items()}
+        tables.append(pd.DataFrame({"fold": fold + 1, "feature": names, **own}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _run(cohort: Cohort, job: Job, started: float) -> dict[str, Any]:
+    variant, size = job.choice(())
+    seconds = job.seconds | {"evaluate": time.perf_counter() - started}
+    return {
+        "target": job.study.target.name,
+        **cohort.origin,
+        "n_features": cohort.matrix.n_features,
+        "n_training": len(job.study.training),
+        "n_folds": job.study.n_folds,
+        "pool_size": len(job.pools[()]),
+        "chosen": {"size": job.learner.sizes[size], **_parameters(job, variant)},
+        "refinement": {
+            "rescans": job.rescans,
+            "added": len(job.pools[()]) - len(job.pool_scores),
+            "converged": not job.unsettled if job.learner.refines and job.settings.refine else None,
+        },
+        "settings": job.settings.described(),
+        "versions": versions(),
+        "seconds": {stage: round(value, 3) for stage, value in seconds.items()},
+    }
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"genoscale": __version__, "python": platform.python_version()} | {
+        one: version(one) for one in _LIBRARIES
+    }

@@ -1,0 +1,43 @@
+"""What a fit found."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+
+from genoscale.predict.rule import Rule
+
+TABLES = ("features", "equivalents", "predictions", "path", "scores", "counts", "folds")
+
+
+@dataclass(frozen=True, repr=False)
+class FitRecord:
+    """The data of a `genoscale.Result`, which describes each field."""
+
+    rule: Rule
+    metrics: dict[str, Any]
+    features: pd.DataFrame
+    equivalents: pd.DataFrame
+    predictions: pd.DataFrame
+    path: pd.DataFrame
+    scores: pd.DataFrame
+    counts: pd.DataFrame
+    folds: pd.DataFrame
+    run: dict[str, Any]
+
+    def named(self) -> list[tuple[str, list[str]]]:
+        """Each row of `features` with its equivalents. Two features may share a name."""
+        others = iter(self.equivalents["equivalent"])
+        counts = zip(self.features["feature"], self.features["n_equivalent"], strict=True)
+        return [(name, list(islice(others, count))) for name, count in counts]
+
+    def fasta(self) -> str:
+        """The selected features that are DNA, numbered as in `features`, each followed by its equivalents."""
+        rule, records = self.rule, []
+        for number, (name, others) in enumerate(self.named(), 1):
+            dna = [sequence for one in (name, *others) for sequence in rule.kind.sequences(one)]
+            records += [
+                f">feature_{number}{f'_equivalent_{i}' * bool(i)}\n{one}\n" for i, one in enumerate(dna)
+            ]
+        return "".join(records)

@@ -1,0 +1,1 @@
+"""Scoring every feature in one pass, and keeping the best. Start at `groupby`."""

@@ -1,0 +1,67 @@
+"""The features that screening brings into memory."""
+
+from typing import Any
+
+import numpy as np
+
+from genoscale.compute import keep, thread_count
+from genoscale.errors import GenoscaleError
+from genoscale.store.matrix import Matrix
+
+# The pools of the training sets overlap: together they are a few times one of them.
+_POOLS_HELD = 4
+_WORKING_BYTES_PER_CELL = 12
+
+
+class Pool:
+    """Counts of chosen features in some columns. It grows by pieces, each placed with the scheduler once."""
+
+    def __init__(self, matrix: Matrix, columns: np.ndarray) -> None:
+        self.matrix, self.columns = matrix, columns
+        self.pieces: list[np.ndarray] = []
+        self._handles: list = []
+        self._positions = np.empty(0, np.int64)
+
+    def add(self, positions: np.ndarray) -> None:
+        new = np.setdiff1d(positions, self._positions)
+        if len(new) or not self.pieces:
+            piece, handle = keep(self.matrix.gather(new, self.columns), "Gathering the pool")
+            self.pieces, self._handles = [*self.pieces, piece], [*self._handles, handle]
+            self._positions = np.concatenate([self._positions, new])
+
+    @property
+    def delayed(self) -> Any:
+        """The pieces, as a task takes them."""
+        return self._handles
+
+    def rows(self, positions: np.ndarray) -> np.ndarray:
+        """Where `take` finds the features at these positions of the matrix."""
+        order = np.argsort(self._positions)
+        return order[np.searchsorted(self._positions, positions, sorter=order)]
+
+
+def take(pieces: list[np.ndarray], rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Some rows of the pieces laid end to end, in some columns."""
+    counts, start = np.empty((len(rows), pieces[0].shape[1]), np.result_type(*pieces)), 0
+    for piece in pieces:
+        inside = (rows >= start) & (rows < start + len(piece))
+        counts[inside] = piece[rows[inside] - start]
+        start += len(piece)
+    return counts if np.array_equal(columns, np.arange(counts.shape[1])) else counts.take(columns, axis=1)
+
+
+def check_room(matrix: Matrix, top: int, n_samples: int, fitting: bool) -> None:
+    """Refuse, before any scan, a pool that memory could not hold."""
+    per_cell = matrix.dtype.itemsize * 2
+    if fitting:
+        per_cell = matrix.dtype.itemsize * _POOLS_HELD + _WORKING_BYTES_PER_CELL * min(thread_count(), 16)
+    needed = min(top, matrix.n_features) * n_samples * per_cell
+    if needed < 2**28:
+        return
+    from distributed.system import memory_limit  # knows the limits of containers and batch jobs
+
+    if needed > (room := int(0.8 * memory_limit())):
+        raise GenoscaleError(
+            f"A pool of {top:,} features by {n_samples:,} samples needs about {needed / 2**30:,.1f} GiB, and "
+            f"there is room for {room / 2**30:,.1f} GiB. Use --top {room // (n_samples * per_cell)} or less."
+        )

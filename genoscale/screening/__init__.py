@@ -1,1 +1,0 @@
-"""Scoring every feature in one scan, and keeping the best."""

@@ -1,0 +1,1 @@
+"""Encoding, indexing and counting DNA."""

@@ -1,0 +1,1 @@
+"""Many targets under many settings, sharing scans and pools."""

@@ -1,0 +1,1 @@
+"""Streams, separators and numbers, for matrices and metadata alike."""

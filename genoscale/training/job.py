@@ -1,0 +1,96 @@
+"""One fit on its way: its training sets, each with a pool and a grid of models, and then the chosen models."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from genoscale.families.base import Target
+from genoscale.learners.base import Chosen, Learner, TrainingSet
+from genoscale.learners.subset import SubsetLearner
+from genoscale.scan.pool import Pool, check_room
+from genoscale.scan.splits import Splits
+from genoscale.settings.fitting import Settings
+from genoscale.store.matrix import Matrix
+from genoscale.training.study import Study
+from genoscale.transforms import Transform, default_transform, transform_named
+from genoscale.validation.choice import Choice
+from genoscale.validation.tasks import HeldOut, Trained, inner_losses, inside
+
+
+@dataclass(eq=False)
+class Job:
+    """`chosen` has the final model under `()`, and that of each outer fold."""
+
+    matrix: Matrix
+    study: Study
+    settings: Settings
+    transform: Transform
+    learner: Learner
+    held_out: list[HeldOut]
+    pool_scores: np.ndarray = field(default_factory=lambda: np.empty(0))
+    pools: dict[HeldOut, np.ndarray] = field(default_factory=dict)
+    trained: dict[HeldOut, Trained] = field(default_factory=dict)
+    unsettled: list[HeldOut] = field(default_factory=list)
+    rescans: int = 0
+    chosen: dict[HeldOut, Chosen] = field(default_factory=dict)
+    held_out_predictions: dict[int, np.ndarray] = field(default_factory=dict)
+    equivalents: list[np.ndarray] = field(default_factory=list)
+    highest_count: float = 0
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, matrix: Matrix, study: Study, settings: Settings, nested: bool = False) -> "Job":
+        check_room(matrix, settings.top, len(study.training), fitting=True)
+        learner: Learner
+        if settings.fits_subsets:
+            learner = SubsetLearner.of(settings, study.target.family, matrix.n_features)
+        else:
+            from genoscale.learners.estimator import EstimatorLearner
+
+            learner = EstimatorLearner.of(settings, study.target.family)
+        transform = (
+            transform_named(settings.transform) if settings.transform else default_transform(matrix.profile)
+        )
+        return cls(matrix, study, settings, transform, learner, study.held_out(nested or learner.validates))
+
+    @property
+    def columns(self) -> np.ndarray:
+        """Where the training samples are in the matrix's blocks."""
+        return self.matrix.columns[self.study.training]
+
+    @property
+    def target(self) -> Target:
+        """In the training samples."""
+        return replace(self.study.target, values=self.study.target.values[self.study.training])
+
+    def splits(self, held_out: list[HeldOut]) -> Splits:
+        members = [[fold not in left for fold in range(self.study.n_folds)] for left in held_out]
+        return Splits(
+            self.columns, self.matrix.width, self.study.folds[self.study.training], np.array(members)
+        )
+
+    def training_set(self, held_out: HeldOut, pool: Pool, positions: np.ndarray | None = None) -> TrainingSet:
+        study, training = self.study, self.study.training
+        return TrainingSet(
+            family=study.target.family,
+            y=study.target.values[training],
+            folds=study.folds[training],
+            held_out=held_out,
+            covariates=study.design[training],
+            transform=self.transform.of_columns(self.columns),
+            balanced=self.settings.balanced,
+            pool_columns=np.searchsorted(pool.columns, self.columns),
+            pool_rows=pool.rows(self.pools[held_out] if positions is None else positions),
+        )
+
+    def choice(self, held_out: HeldOut) -> Choice:
+        return self.learner.choose(self.trained[held_out].fits, inner_losses(self.trained, held_out))
+
+    def selected(self, held_out: HeldOut = ()) -> np.ndarray:
+        """The positions in the matrix of a chosen model's features."""
+        return self.pools[held_out][self.chosen[held_out].features]
+
+    def validation_loss(self, held_out: HeldOut) -> float:
+        """The loss of this setting as judged inside a training set, without the folds that it holds out."""
+        losses, inner = inner_losses(self.trained, held_out), inside(self.trained, held_out)
+        return sum(one.losses[fold][self.learner.choose(one.fits, losses)] for fold, one in inner.items())

@@ -1,0 +1,149 @@
+"""Which samples train and which test, with their labels, covariates and folds."""
+
+import logging
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from genoscale.cohort import Cohort
+from genoscale.errors import GenoscaleError, examples
+from genoscale.families import read_target
+from genoscale.families.base import Target
+from genoscale.families.column import TargetColumn
+from genoscale.samples.covariates import Covariate, design
+from genoscale.settings.fitting import MAX_FOLDS, Settings
+from genoscale.text import cells
+from genoscale.validation.folds import assign_folds
+from genoscale.validation.tasks import HeldOut, held_out_folds
+
+log = logging.getLogger("genoscale")
+
+
+@dataclass(frozen=True)
+class Study:
+    """Every array runs over the matrix's samples. `folds` is -1 outside the training samples."""
+
+    target: Target
+    folds: np.ndarray
+    test: np.ndarray
+    unlabelled: np.ndarray
+    groups: np.ndarray | None
+    covariates: tuple[Covariate, ...]
+    design: np.ndarray
+
+    @property
+    def training(self) -> np.ndarray:
+        return np.flatnonzero(self.folds >= 0)
+
+    @property
+    def predicted(self) -> np.ndarray:
+        """The samples that a result has predictions for."""
+        return np.flatnonzero((self.folds >= 0) | self.test | self.unlabelled)
+
+    @property
+    def n_folds(self) -> int:
+        return int(self.folds.max()) + 1
+
+    def held_out(self, nested: bool) -> list[HeldOut]:
+        """The folds that each training set leaves out: none, then each one, then each pair."""
+        if nested and self.n_folds < 3:
+            raise GenoscaleError(
+                f"Nested cross-validation needs 3 folds or groups or more, not {self.n_folds}. "
+                "Use more or, in a single fit, choose the size by a criterion, such as --select ebic."
+            )
+        return held_out_folds(self.n_folds, nested)
+
+
+def labelled_target(cohort: Cohort, name: str, settings: Settings, chosen: np.ndarray) -> Target:
+    """The target in the `chosen` samples, and among the classes that the settings keep."""
+    column = cohort.column(name)
+    given = TargetColumn(
+        column.where(chosen) if column.dtype == "category" else column.astype(object).where(chosen)
+    )
+    target = read_target(given, settings)
+    if missing := int((chosen & given.labels.isna().to_numpy()).sum()):
+        log.info(f"{missing:,} samples have no label for {target.name!r} and are left out.")
+    return target
+
+
+def plan_study(cohort: Cohort, name: str, settings: Settings) -> Study:
+    if len(twice := cohort.table.index[cohort.table.index.duplicated()].unique()):
+        raise GenoscaleError(
+            f"The Dataset has the samples {examples(twice)} more than once, so a model would be scored on samples "
+            "that it learned from. Keep one of each; to weight rare classes, use balanced=True."
+        )
+    target = labelled_target(cohort, name, settings, chosen := cohort.where(settings.where))
+    tested = cohort.where(settings.test, "--test") if settings.test else np.zeros(len(cohort.table), bool)
+    columns = [_covariate_column(cohort, covariate) for covariate in settings.covariates]
+    if any(column.name == target.name for column in columns):
+        raise GenoscaleError(f"{target.name!r} is the target, so it cannot be a covariate as well.")
+    covariates = tuple(Covariate.learn(column[target.labelled & ~tested]) for column in columns)
+    terms = design(covariates, cohort.table)
+    complete = ~np.isnan(terms).any(axis=1)
+    if lacking := int((target.labelled & ~complete).sum()):
+        log.info(f"{lacking:,} samples lack a covariate and are left out.")
+    unlabelled = chosen & complete & cells.as_text(cohort.column(name)).isna().to_numpy()
+    target = target.family.settle(target, complete & ~tested, settings)
+    training, test = target.labelled & complete & ~tested, target.labelled & complete & tested
+    if settings.test and not (training.any() and test.any()):
+        side = "training" if test.any() else "testing"
+        raise GenoscaleError(
+            f"--test {settings.test!r} leaves no sample with a label of {target.name!r} for {side}."
+        )
+    if settings.score_by:
+        cohort.column(settings.score_by)  # a mistyped name should not cost a whole fit
+    groups = _groups(cohort, settings.groups, training, test)
+    folds = np.full(len(training), -1)
+    folds[training] = _folds(cohort, target, training, groups, settings)
+    target.family.check_folds(target.name, target.values[training], folds[training])
+    return Study(target, folds, test, unlabelled, groups, covariates, terms)
+
+
+def _covariate_column(cohort: Cohort, name: str) -> pd.Series:
+    """As in a model formula, `C(site)` makes a column of numbers categorical."""
+    if name not in cohort.table and (found := re.fullmatch(r"C\((.+)\)", name)):
+        return cohort.column(found[1]).astype("category")
+    return cohort.column(name)
+
+
+def _groups(cohort: Cohort, name: str | None, training: np.ndarray, test: np.ndarray) -> np.ndarray | None:
+    if name is None:
+        return None
+    groups = pd.factorize(cells.as_text(cohort.column(name)), sort=True)[0]
+    if alone := int((groups[training] < 0).sum()):
+        log.info(f"{alone:,} training samples have no {name!r}; each is a group of its own.")
+    groups = np.where(groups < 0, groups.max() + 1 + np.arange(len(groups)), groups)
+    if shared := int(np.isin(groups[test], groups[training]).sum()):
+        log.info(f"{shared:,} of {test.sum():,} test samples share their {name!r} with a training sample.")
+    return groups
+
+
+def _folds(
+    cohort: Cohort, target: Target, training: np.ndarray, groups: np.ndarray | None, settings: Settings
+) -> np.ndarray:
+    units = None if groups is None else np.unique(groups[training], return_inverse=True)[1]
+    if isinstance(settings.folds, str):
+        folds, labels = pd.factorize(cells.typed(cohort.column(settings.folds))[training], sort=True)
+        if folds.min() < 0 or not 2 <= len(labels) <= MAX_FOLDS:
+            raise GenoscaleError(
+                f"The column {settings.folds!r} must give each training sample one of 2 to {MAX_FOLDS} folds; "
+                f"it has {len(labels)} values and {(folds < 0).sum()} gaps."
+            )
+        if units is not None and pd.Series(folds).groupby(units).nunique().max() > 1:
+            raise GenoscaleError(f"The folds in {settings.folds!r} split groups of {settings.groups!r}.")
+        return folds
+    n_folds = settings.folds
+    if training.sum() < max(n_folds, 6):
+        raise GenoscaleError(
+            f"{training.sum()} training samples are too few for {n_folds}-fold cross-validation."
+        )
+    if units is not None and units.max() + 1 < n_folds:
+        if (n_folds := int(units.max()) + 1) < 2:
+            raise GenoscaleError(
+                f"{settings.groups!r} has only one group in the training samples, so no folds."
+            )
+        log.warning(f"{settings.groups!r} has only {n_folds} groups, so there are {n_folds} folds.")
+    strata = target.family.strata(target.values[training], n_folds)
+    return assign_folds(strata, units, n_folds, settings.seed)

@@ -1,0 +1,1 @@
+"""Folds, their tasks, and the one rule that chooses a size, for fits, estimators and solvers alike."""

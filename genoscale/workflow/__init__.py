@@ -1,1 +1,0 @@
-"""Screening, fitting, evaluating, sweeping and predicting, from a matrix and its metadata."""
