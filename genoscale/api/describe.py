@@ -22,10 +22,14 @@ _ROWS_SHOWN = 60
 
 def describe_store(cohort: Cohort) -> str:
     matrix, location = cohort.matrix, str(cohort.origin["store"])
-    first = matrix.names(np.arange(min(3, matrix.n_features)))
+    first = (
+        matrix.store.names(0)
+        if isinstance(matrix, StoreMatrix)
+        else matrix.names(np.arange(min(3, matrix.n_features)))
+    )
     facts = {
         "Store": f"{location} (read through Zarr; `genoscale convert` makes a store that scans faster)",
-        "Features": f"{matrix.n_features:,} {matrix.kind.name}: {examples(first)}",
+        "Features": f"{matrix.n_features:,} {matrix.kind.name}: {examples(first[:3])}",
         "Samples": f"{len(matrix.samples):,}: {examples(matrix.samples[:3])}",
         "Counts": str(matrix.dtype),
     }

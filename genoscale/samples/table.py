@@ -6,7 +6,6 @@ import os
 import zipfile
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
 from xopen import xopen
 
 from genoscale.errors import GenoscaleError
@@ -49,10 +48,17 @@ def _delimited(path: str | os.PathLike) -> list[Row]:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise GenoscaleError(f"The metadata {path} is larger than the limit of {MAX_BYTES // 2**30} GiB.")
-    # Spreadsheets save UTF-16 with a byte-order mark, UTF-8, or the Windows code page.
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    lines = io.StringIO(text, newline=None).readlines()
+    lines = io.StringIO(
+        content.decode() if content.isascii() else _decoded(content), newline=None
+    ).readlines()
     reader = csv.reader(
         lines, delimiter=find_separator(lines[:_ROWS_TO_JUDGE], numeric=False), skipinitialspace=True
     )
     return [(reader.line_num, cells) for cells in reader]
+
+
+def _decoded(content: bytes) -> str | None:
+    """Spreadsheets save UTF-16 with a byte-order mark, UTF-8, or the Windows code page."""
+    from bs4.dammit import UnicodeDammit  # takes a tenth of a second
+
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup

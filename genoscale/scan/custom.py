@@ -85,10 +85,11 @@ class FromValues:
         step = max(1, _CELLS_PER_CALL // block.n_samples)
         for start in range(0, len(block), step):
             rows = np.arange(start, min(start + step, len(block)))
-            by_sample = np.ascontiguousarray(self.transform(block.counts(rows)).T)
+            by_sample = np.ascontiguousarray(block.counts(rows).T)
             for index in range(len(self.splits)):
                 samples = self.splits.rows(index)
-                values = by_sample[self.splits.columns[samples]]
+                columns = self.splits.columns[samples]
+                values = self.transform.of_columns(columns)(by_sample[columns].T).T
                 with np.errstate(divide="ignore", invalid="ignore"):
                     scores[index, rows] = one_each(self.function(values, self.labels[samples]), len(rows))
         return np.where(varies, scores, np.nan)

@@ -97,7 +97,8 @@ def decode_repeats(payload: bytes, words: int) -> tuple[np.ndarray, np.ndarray, 
     with xopen(io.BytesIO(payload), "rb", format="zst", threads=0) as file:
         if (used := int.from_bytes(file.read(8), "little", signed=True)) < 0:
             return None
-        numbers = np.frombuffer(bytearray(file.read(8 * used * (2 + words))), np.int64)
+        numbers = np.empty(used * (2 + words), np.int64)
+        file.readinto(numbers.data)  # type: ignore[attr-defined]
     return numbers[2 * used :].view(np.uint64).reshape(used, words), numbers[:used], numbers[used : 2 * used]
 
 

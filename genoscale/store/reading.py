@@ -18,6 +18,7 @@ from genoscale.store.layout import FIRST_TILE, FORMAT_VERSION, NAMES, PRESENCE, 
 from genoscale.store.profile import PER_SAMPLE, Profile
 
 CURE = "Restore the store from a copy, or convert again."
+_FEW_NAMES = 4096
 _DESCRIBED = ("values", "variables", "contents", "written_by")
 
 
@@ -73,6 +74,8 @@ class Store:
         return codecs.decode_text(self._chunk(block, NAMES))[: self._rows(block)]
 
     def some_names(self, block: int, rows: np.ndarray) -> list[str]:
+        if len(rows) * 20 > self._rows(block) or self._rows(block) < _FEW_NAMES:  # spares loading the kernel
+            return self.names(block)[rows].tolist()
         return codecs.decode_some_text(self._chunk(block, NAMES), rows)
 
     def tile(self, block: int, tile: int) -> np.ndarray:

@@ -76,7 +76,9 @@ def test_correlation_equals_numpy_on_every_path(problem):
     np.testing.assert_allclose(plain.score, expected, rtol=1e-8, atol=1e-9)
     for other in others:
         np.testing.assert_array_equal(other.position, plain.position)
-        np.testing.assert_allclose(other.score, plain.score, rtol=0, atol=1e-10 * (ds.counts.max().item() > 8191))
+        np.testing.assert_allclose(
+            other.score, plain.score, rtol=0, atol=1e-10 * (ds.counts.max().item() > 8191)
+        )
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u4", "f4", "f8"])
