@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 import genoscale as gs
-from benchmarks import accuracy, stores
+from benchmarks import stores
 from benchmarks.convert import Cost, growth, row, run
 from benchmarks.scan import opened, seconds
+from benchmarks.tasks import DATA, TASKS
 from genoscale.simulate import Population
 
 DRUGS = [f"drug{number}" for number in range(1, 7)]
@@ -77,10 +78,10 @@ def sweep(n_features: int, folder: Path) -> None:
     )
 
 
-def ciprofloxacin(folder: Path) -> None:
+def ciprofloxacin() -> None:
     import abess
 
-    ds, _ = next(accuracy.splits("cip", folder, 1))
+    ds = TASKS["ciprofloxacin"].dataset()
     pool = gs.screen(ds, "y").pipe(lambda pool: pool.isel(sample=pool.y.notnull().values))
     X, y = np.asarray(pool.counts.values.T, float), pool.y.values
     ours = seconds(lambda: gs.fit(ds, "y"))
@@ -96,8 +97,8 @@ def main(quick: bool = False) -> None:
         case_study(100 if quick else 1, Path(folder))
         for n_features in [12_103] if quick else [1_210_312]:
             sweep(n_features, Path(folder))
-        if accuracy.DATA.is_dir():
-            ciprofloxacin(Path(folder))
+        if DATA.is_dir():
+            ciprofloxacin()
 
 
 if __name__ == "__main__":

@@ -142,7 +142,7 @@ def inside_a_fit(scale: int) -> None:
     ds = opened(stores.kmers(2874, stores.CASE_STUDY[1] // scale))
     cohort, rng = Cohort.of(ds), np.random.default_rng(0)
     for target in ("resistance", "origin8"):
-        job = Job.of(cohort.matrix, plan_study(cohort, target, Settings()), Settings())
+        job = Job.of(cohort, plan_study(cohort, target, Settings()), Settings())
         sets, family = job.splits(job.held_out), job.target.family
         k = len(family.classes)
         plain = fisher(f"A plain scan on counts, {k} classes, {ds.sizes['feature']:,} features", ds, target)

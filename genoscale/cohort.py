@@ -2,20 +2,25 @@
 
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from genoscale.errors import GenoscaleError
+from genoscale.formats.arrays import as_asked
+from genoscale.kinds import LABELS
 from genoscale.samples.metadata import column_name, join
 from genoscale.samples.query import matching
-from genoscale.settings.reading import Naming
+from genoscale.scan.lineages import infer_lineages
+from genoscale.settings.reading import Naming, Reading
 from genoscale.store.matrix import Matrix
 from genoscale.store.opening import open_zarr, variables_of
 from genoscale.store.reading import Store
 from genoscale.store.store_matrix import StoreMatrix
 from genoscale.text import cells
+from genoscale.transforms import Transform, suited_transform
 
 _RESERVED = ("counts", "feature", "feature_name", "sample")
 
@@ -33,7 +38,10 @@ class Cohort:
         cls, data: Any, metadata: Any = None, sample_column: str | None = None, naming: Naming | None = None
     ) -> "Cohort":
         """From a Zarr's path or URL, or a Dataset. Metadata replaces the columns that it shares with either."""
-        opened = open_zarr(data, naming) if isinstance(data, str | os.PathLike) else data
+        is_path = isinstance(data, str | os.PathLike)
+        opened = open_zarr(data, naming) if is_path else data
+        if naming and not is_path and hasattr(data, "coords"):
+            opened = as_asked(data, Reading(**vars(naming)))
         if isinstance(opened, Store):
             matrix: Matrix = StoreMatrix(opened)
         elif hasattr(opened, "coords"):
@@ -45,7 +53,7 @@ class Cohort:
                 f"Give a store or an xarray Dataset, not a {type(data).__name__}. Use gs.convert."
             )
         table = with_metadata(variables_of(opened), matrix.samples, metadata, sample_column)
-        if opened is data and "sample" not in table:  # so that a query can name the samples
+        if not is_path and "sample" not in table:  # so that a query can name the samples
             table = table.assign(sample=matrix.samples)
         given = {"store": data, "metadata": metadata, "sample_column": sample_column}
         origin = {
@@ -56,6 +64,19 @@ class Cohort:
         if isinstance(matrix, StoreMatrix):
             origin["store"] = origin["store"] or str(matrix.store.location)
         return cls(matrix, table, origin | {"fingerprint": matrix.fingerprint})
+
+    @cached_property
+    def suited(self) -> type[Transform]:
+        """The transform that suits these data, which also says what they are."""
+        return suited_transform(self.matrix.profile, self.matrix.n_features, self.matrix.kind)
+
+    @cached_property
+    def lineages(self) -> np.ndarray | None:
+        return infer_lineages(self.matrix)
+
+    def labels_among(self, names: set[str]) -> list[tuple[int, str]]:
+        """The position and name of each such feature. Sequences are spared the search, which may take seconds."""
+        return self.matrix.find(frozenset(names)) if names and self.matrix.kind == LABELS else []
 
     def column(self, name: str) -> pd.Series:
         return self.table[column_name(self.table, name)]

@@ -59,6 +59,6 @@ def fit(
     """
     settings, naming = Settings.among(keywords := locals()), Naming.among(keywords)
     cohort = Cohort.of(data, metadata, sample_column, naming)
-    job = Job.of(cohort.matrix, plan_study(cohort, target, settings), settings)
+    job = Job.of(cohort, plan_study(cohort, target, settings), settings)
     (finished,) = Passes(cohort.matrix, [job]).run()
     return Result(**vars(assemble(cohort, finished)))

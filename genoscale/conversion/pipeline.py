@@ -55,8 +55,7 @@ def convert(
 ) -> Summary:
     if append and overwrite:
         raise GenoscaleError("--append keeps the store's samples and --overwrite drops them. Give only one.")
-    registry.named(options.format)
-    items = [Input.of(value, options) for value in registry.expand(inputs)]
+    items = [Input.of(value, options) for value in registry.expand(inputs, options)]
     job = hashlib.blake2b(repr((append, [item.key for item in items])).encode()).hexdigest()
     with claim(store, STORE, overwrite=None) as output:
         parts, receipt = output.work / "parts", output.work / "receipt.json"

@@ -173,9 +173,16 @@ class BaseSolver:
             raise GenoscaleError("`cv_fold_id` needs `cv`, the number of folds.")
 
     def _groups_of(self, chosen: Any, labels: np.ndarray, name: str) -> frozenset[int]:
-        """Groups as the user numbers them, in sorted order, renumbered as in `labels`."""
-        firsts = np.unique(labels if self.group is None else self.group, return_index=True)[1]
-        return frozenset(labels[firsts[check_positions(chosen, len(firsts), name)]].tolist())
+        """Parameters by position, or groups by their labels, renumbered as in `labels`."""
+        if self.group is None:
+            return frozenset(check_positions(chosen, len(labels), name).tolist())
+        numbers = dict(zip(np.asarray(self.group).tolist(), labels.tolist(), strict=True))
+        wanted = np.atleast_1d(
+            [] if chosen is None else list(chosen) if isinstance(chosen, set) else chosen
+        ).tolist()
+        if unknown := [label for label in wanted if label not in numbers]:
+            raise GenoscaleError(f"{name} holds {unknown[0]!r}, which is no label in `group`.")
+        return frozenset(numbers[label] for label in wanted)
 
     def _sizes(self, labels: np.ndarray, fixed: frozenset[int]) -> tuple[int, ...]:
         count, n = int(labels.max()) + 1, self.sample_size

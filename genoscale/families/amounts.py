@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from genoscale.errors import GenoscaleError
-from genoscale.families.base import Family, Predicted, Presentation, Scores, Target, ratio
+from genoscale.families.base import Family, Intervals, Predicted, Presentation, Scores, Target, ratio
 from genoscale.families.column import TargetColumn
 from genoscale.settings.fitting import Settings
 
@@ -57,6 +57,23 @@ class Amounts(Family):
             (None, "mae"): weights @ np.abs(errors) / total,
             (None, "rmse"): np.sqrt(weights @ errors**2 / total),
         }
+
+    def widen(
+        self,
+        intervals: Intervals,
+        estimates: dict[Any, float],
+        predicted: Predicted,
+        units: np.ndarray,
+        variance_factor: float,
+    ) -> None:
+        if (r2 := estimates[None, "r2"]) == r2 and intervals:
+            # Resampling a model that predicts next to nothing hardly moves its score. Fisher's z gives the least width.
+            reach = 1.96 * np.sqrt(variance_factor / max(1, len(units) - 3))
+            low, high = np.tanh(np.arctanh(np.sqrt(np.clip(r2, 0, 1 - 1e-12))) + np.array([-reach, reach]))
+            bounds = intervals[None, "r2"]
+            bounds[:] = min(bounds[0], low * abs(low)), max(bounds[1], high**2)
+        for (_, name), interval in intervals.items():
+            interval[:] = np.clip(interval, *((None, 1) if name == "r2" else (0, None))).tolist()
 
     @property
     def value_columns(self) -> list[str]:

@@ -20,6 +20,7 @@ from genoscale.settings.fitting import Settings
 NEVER = -40.0
 # Scores are keyed by a class, or None for all samples, and a name. Each has a value for each row of weights.
 Scores = dict[tuple[str | None, str], np.ndarray]
+Intervals = dict[tuple[str | None, str], list[float]]
 
 
 def loss_kernel(function: Callable[..., None]) -> Callback:
@@ -59,6 +60,7 @@ class Predicted:
     y: np.ndarray
     values: np.ndarray
     folds: np.ndarray
+    may_pool: bool = True  # whether samples of different folds are compared where no fold has a pair
 
     def __getitem__(self, rows: Any) -> "Predicted":
         return replace(self, y=self.y[rows], values=self.values[rows], folds=self.folds[rows])
@@ -190,9 +192,16 @@ class Family(ABC):
         """What `metrics.json` holds beside the scores."""
         return {}
 
-    def widen(self, intervals: dict[Any, list[float]], y: np.ndarray, units: np.ndarray) -> None:
-        """Mend the intervals that resampling these `units` makes too narrow."""
-        return None
+    @abstractmethod
+    def widen(
+        self,
+        intervals: Intervals,
+        estimates: dict[Any, float],
+        predicted: Predicted,
+        units: np.ndarray,
+        variance_factor: float,
+    ) -> None:
+        """Mend, in place, the intervals that resampling the `units` leaves too narrow or out of range."""
 
     # Tables and files
 

@@ -42,13 +42,16 @@ def class_scores(
     return scores
 
 
-def contests(truth: np.ndarray, folds: np.ndarray) -> list[np.ndarray]:
+def contests(truth: np.ndarray, folds: np.ndarray, may_pool: bool = True) -> list[np.ndarray]:
     """The samples of each fold that has both sides of `truth`; or else all samples, if they have both.
 
     AUC compares samples only within a fold, since models differ between folds. Pooled, a set of models
     that predict nothing would score below 0.5.
     """
-    for candidates in ([np.flatnonzero(folds == fold) for fold in np.unique(folds)], [np.arange(len(truth))]):
+    for candidates in (
+        [np.flatnonzero(folds == fold) for fold in np.unique(folds)],
+        [np.arange(len(truth))] * may_pool,
+    ):
         if mixed := [rows for rows in candidates if 0 < truth[rows].sum() < len(rows)]:
             return mixed
     return []
@@ -57,7 +60,7 @@ def contests(truth: np.ndarray, folds: np.ndarray) -> list[np.ndarray]:
 def _aucs(predicted: Predicted, weights: np.ndarray) -> np.ndarray:
     won, pairs = np.zeros((2, len(weights), predicted.values.shape[1]))
     for label, scores in enumerate(predicted.values.T):
-        for rows in contests(predicted.y == label, predicted.folds):
+        for rows in contests(predicted.y == label, predicted.folds, predicted.may_pool):
             truth = predicted.y[rows] == label
             own, others = rows[truth], rows[~truth][np.argsort(scores[rows[~truth]])]
             below = np.pad(weights[:, others].cumsum(axis=1), [(0, 0), (1, 0)])
@@ -71,3 +74,20 @@ def _aucs(predicted: Predicted, weights: np.ndarray) -> np.ndarray:
 def _mean(values: np.ndarray) -> np.ndarray:
     """The mean along the last axis of the values that are defined."""
     return ratio(np.nansum(values, axis=-1), (~np.isnan(values)).sum(axis=-1))
+
+
+def share_interval(share: float, n: float) -> list[float]:
+    """Wilson's 95% interval, which unlike resampling has a width where all samples agree."""
+    z = 1.96**2 / n
+    margin = np.sqrt(z * share * (1 - share) + z * z / 4)
+    return [float((share + z / 2 + side * margin) / (1 + z)) for side in (-1, 1)]
+
+
+def auc_interval(auc: float, positives: float, negatives: float) -> list[float]:
+    """The AUCs from which `auc` is within 1.96 standard errors, by Hanley and McNeil's variance."""
+    truths, others = np.linspace(0, 1, 2001), (positives + negatives) / 2 - 1
+    shape = 1 + max(others, 0) * ((1 - truths) / (2 - truths) + truths / (1 + truths))
+    near = truths[
+        np.abs(truths - auc) <= 1.96 * np.sqrt(truths * (1 - truths) * shape / (positives * negatives))
+    ]
+    return [float(near.min(initial=auc)), float(near.max(initial=auc))]

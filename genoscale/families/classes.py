@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from genoscale.errors import GenoscaleError, examples
-from genoscale.families.base import Family, Predicted, Presentation, Scores, Target
-from genoscale.families.class_scores import class_scores
+from genoscale.families.base import Family, Intervals, Predicted, Presentation, Scores, Target
+from genoscale.families.class_scores import auc_interval, class_scores, share_interval
 from genoscale.families.column import TargetColumn
 from genoscale.settings.fitting import Settings
 from genoscale.text import cells
@@ -133,7 +133,7 @@ class Classes(Family):
         return -np.log(values[np.arange(len(y)), self.codes(y)] / values.sum(axis=1))
 
     def calls(self, values: np.ndarray) -> np.ndarray:
-        return values.argmax(axis=1)
+        return values.round(9).argmax(axis=1)  # a tie goes to the first class, not to rounding error
 
     def usual(self, y: np.ndarray) -> tuple[Any, np.ndarray]:
         shares = np.array([*self._sizes(y).values()]) / len(y)
@@ -150,12 +150,38 @@ class Classes(Family):
             "confusion": {"labels": list(self.classes), "counts": confusion.tolist()},
         }
 
-    def widen(self, intervals: dict[Any, list[float]], y: np.ndarray, units: np.ndarray) -> None:
+    def widen(
+        self,
+        intervals: Intervals,
+        estimates: dict[Any, float],
+        predicted: Predicted,
+        units: np.ndarray,
+        variance_factor: float,
+    ) -> None:
+        sizes, n = self._sizes(predicted.y), len(predicted.y)
         # Every resample of faultless calls is faultless, so those get the exact binomial bound instead.
-        lowest = 0.025 ** (1 / pd.Series(units).groupby(y).nunique().min())
-        for (_, name), interval in intervals.items():
+        lowest = 0.025 ** (1 / pd.Series(units).groupby(predicted.y).nunique().min())
+        seen = [size for size in sizes.values() if size]
+        for (label, name), interval in intervals.items():
+            value, own = (
+                estimates[label, name],
+                sizes[label] if label else len(seen) ** 2 / sum(1 / size for size in seen),
+            )
+            counted = {"accuracy": n, "balanced_accuracy": own, "recall": own, "specificity": n - own}.get(
+                name
+            )
+            floor = [value, value]
+            if np.isnan(value):
+                continue
+            if name == "auc":
+                halves = (own, n - own) if label else (own / 2, own / 2)
+                floor = auc_interval(value, *(half / variance_factor for half in halves))
+            elif counted:
+                floor = share_interval(value, counted / variance_factor)
             if name != "log_loss" and interval[0] >= 1 - 1e-12:
-                interval[0] = float(2 * lowest - 1 if name == "mcc" else lowest)
+                floor[0] = min(floor[0], float(2 * lowest - 1 if name == "mcc" else lowest))
+            least, most = -1 if name == "mcc" else 0, np.inf if name == "log_loss" else 1
+            interval[:] = max(least, min(interval[0], floor[0])), min(most, max(interval[1], floor[1]))
 
     @property
     def value_columns(self) -> list[str]:

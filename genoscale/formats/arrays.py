@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from genoscale.compute import compute, thread_count
-from genoscale.errors import GenoscaleError, examples
+from genoscale.errors import GenoscaleError, examples, suggestion
 from genoscale.formats.pieces import PIECE_BYTES, Piece, check_finite, check_samples
+from genoscale.settings.reading import Reading
 
 _NAMES_AT_ONCE = 2**18
 
@@ -21,13 +22,48 @@ def describe(value: Any) -> str:
     return f"the {type(value).__name__}"
 
 
+def kind(value: Any) -> str:
+    return (
+        "xarray"
+        if hasattr(type(value), "coords")
+        else "AnnData"
+        if hasattr(type(value), "obs_names")
+        else "DataFrame"
+    )
+
+
+def as_asked(value: Any, options: Reading) -> Any:
+    """The object with the user's options applied."""
+    if kind(value) == "DataFrame" and options.drop_columns:
+        labels = texts(value.columns)
+        if unknown := [name for name in options.drop_columns if name not in labels]:
+            raise GenoscaleError(
+                f"The DataFrame has no column {unknown[0]!r} to drop. {suggestion(unknown[0], labels)}"
+            )
+        return value.loc[:, ~np.isin(labels, list(options.drop_columns))]
+    if kind(value) == "AnnData" and options.layer not in (None, "X"):
+        if options.layer == "raw" and value.raw is not None:
+            return type(value)(value.raw.X, value.obs, value.raw.var)
+        if options.layer not in value.layers:
+            raise GenoscaleError(
+                f"The AnnData has no layer {options.layer!r}. It has {examples(['X', *value.layers], 9)}."
+            )
+        return type(value)(value.layers[options.layer], value.obs, value.var)
+    if kind(value) == "xarray":
+        names = {options.variable: "counts", options.sample_dim: "sample", options.feature_dim: "feature"}
+        for old, new in names.items():
+            if old not in (None, new):
+                if old not in (known := [*value.dims, *getattr(value, "data_vars", ())]):
+                    raise GenoscaleError(
+                        f"The {type(value).__name__} has no {old!r}. {suggestion(old, known)}"
+                    )
+                value = value.drop_vars(new, errors="ignore").rename({old: new})
+    return value
+
+
 def read(value: Any) -> Iterator[Piece]:
-    where = f"The {type(value).__name__}"
-    if hasattr(type(value), "coords"):
-        return _xarray(value, where)
-    if hasattr(type(value), "obs_names"):
-        return _anndata(value, where)
-    return _frame(value, where)
+    reader = {"xarray": _xarray, "AnnData": _anndata, "DataFrame": _frame}[kind(value)]
+    return reader(value, f"The {type(value).__name__}")
 
 
 def texts(values: Any) -> list[str]:

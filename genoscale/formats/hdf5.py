@@ -41,6 +41,10 @@ def read(source: Source) -> Iterator[Piece]:
         if "obs" in file:
             matrix, features, samples = _anndata(file, source)
         else:
+            if source.options.layer:
+                raise GenoscaleError(
+                    f"{source.path} is Cell Ranger's file, which has no layers. Omit --layer."
+                )
             matrix = file["matrix"]
             features, samples = _texts(matrix["features/id"]), _texts(matrix["barcodes"])
         check_samples(samples, source.path)

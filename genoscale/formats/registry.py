@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,22 @@ _ALIASES = {
     "panaroo": "roary",
 }
 NAMES = [*_MATRICES, DUMP, FASTA]
+_TEXT = {"format", "skip_lines", "encoding"}
+_DELIMITED = _TEXT | {"separator", "decimal"}
+_LAYOUT = _DELIMITED | {"samples_as_rows", "sample_names"}
+# The options that each kind of input takes.
+_TAKES = {
+    "table": _DELIMITED | {"samples_as_rows", "drop_columns"},
+    "roary": _DELIMITED | {"drop_columns"},
+    "kmtricks": _DELIMITED | {"sample_names"},
+    "mtx": _TEXT | {"samples_as_rows"},
+    HDF5: {"format", "layer"},
+    "Zarr": {"variable", "sample_dim", "feature_dim"},
+    "DataFrame": {"samples_as_rows", "drop_columns"},
+    "AnnData": {"layer"},
+    "xarray": {"variable", "sample_dim", "feature_dim"},
+    **dict.fromkeys([FSM_LITE, DUMP, FASTA, "genolearn"], _TEXT),
+}
 _MATRIX_FILE = re.compile(r".*\.mtx(\.\w+)?")
 
 
@@ -65,7 +82,22 @@ def counts_kmers(format: str) -> bool:
     return format in (FSM_LITE, "kmtricks")
 
 
+def check_options(options: Reading, kind: str, label: object) -> None:
+    """An option that an input would ignore is refused."""
+    for name, value in vars(options).items():
+        if name not in _TAKES[kind] and value != getattr(Reading, name):
+            flag = "--drop-column" if name == "drop_columns" else f"--{name.replace('_', '-')}"
+            raise GenoscaleError(
+                f"{label} is {kind} input, which does not take {flag}. Omit that, or convert it apart."
+            )
+
+
 def detect(source: Source) -> str:
+    check_options(source.options, format := _format(source), source.path)
+    return format
+
+
+def _format(source: Source) -> str:
     path, chosen = source.path, named(source.options.format)
     if genolearn.is_folder(path):
         return chosen or "genolearn"
@@ -85,15 +117,12 @@ def detect(source: Source) -> str:
 
 def read(source: Source, format: str) -> Iterator[Piece]:
     """The pieces of a matrix."""
-    if source.options.samples_as_rows and format not in ("table", "mtx"):
-        raise GenoscaleError(
-            f"{source.path} is in {format} format, which has one layout. Omit --samples-as-rows."
-        )
     return _MATRICES[format].read(source)
 
 
-def expand(inputs: Any) -> list[Any]:
+def expand(inputs: Any, options: Reading) -> list[Any]:
     """One path, Zarr or array for each input. A folder that is no format of its own stands for the files in it."""
+    named(options.format)
     single = isinstance(inputs, str | os.PathLike) or arrays.is_array(inputs) or hasattr(inputs, "shape")
     found: list[Any] = []
     for item in [inputs] if single or not isinstance(inputs, Iterable) else inputs:
@@ -106,6 +135,17 @@ def expand(inputs: Any) -> list[Any]:
                 f"Cannot read a {type(item).__name__}. Give a path, a DataFrame whose rows are samples, "
                 "or a DataArray over 'sample' and 'feature'."
             )
+    # How the files among the inputs are laid out says nothing against the others.
+    own = replace(
+        options,
+        **{name: getattr(Reading, name) for name in _LAYOUT if any(isinstance(one, Path) for one in found)},
+    )
+    for i, item in enumerate(found):
+        if isinstance(item, Location):
+            check_options(own, "Zarr", item)
+        elif not isinstance(item, Path):
+            check_options(own, arrays.kind(item), f"The {type(item).__name__}")
+            found[i] = arrays.as_asked(item, options)
     matrices = [item for item in found if isinstance(item, Path) and _MATRIX_FILE.fullmatch(item.name)]
     if names := {file for matrix in matrices for file in matrix_market.name_files(matrix)}:  # as from `10x/*`
         found = [item for item in found if not (isinstance(item, Path) and item in names)]

@@ -82,6 +82,16 @@ class EstimatorLearner(Learner[None]):
             estimator.fit(values, y.astype(int) if classifies else y, **_weighting(estimator, training_set))
         except (TypeError, ValueError) as error:
             raise GenoscaleError(f"{type(estimator).__name__} could not be fitted: {error}") from error
+        # A model with an L1 penalty ignores most of its inputs, and is the same without them.
+        weights = np.atleast_2d(
+            getattr(estimator[-1] if isinstance(estimator, Pipeline) else estimator, "coef_", ())
+        )
+        if (
+            weights.shape[1] == values.shape[1]
+            and not (used := (np.count_nonzero(weights, axis=0) > 0)[values.shape[1] - len(features) :]).all()
+        ):
+            chosen = self.conclude(training_set.only(features[used]), None, choice, pool)
+            return Chosen(features[used][chosen.features], chosen.predictor)
         return Chosen(features, Fitted(training_set.family, estimator))
 
     def _configured(self, variant: dict[str, Any]) -> Any:

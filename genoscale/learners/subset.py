@@ -14,8 +14,8 @@ from genoscale.learners.base import Chosen, Learner, Pieces, TrainingSet
 from genoscale.learners.linear import Linear
 from genoscale.settings.fitting import Settings
 from genoscale.solvers.path import Fit, FitPath, fit_path
-from genoscale.validation.choice import Choice, best, best_of_folds, worth_trying
-from genoscale.validation.losses import criterion_values, held_out_losses
+from genoscale.validation.choice import Choice, best, lean_or_broad
+from genoscale.validation.losses import criterion_values, held_out_losses, parameters_each
 from genoscale.validation.tasks import Trained
 
 SIZES = tuple(range(31))
@@ -120,9 +120,9 @@ class SubsetLearner(Learner[Subsets]):
             return 0, 0
         if not len(losses := losses[losses.any(axis=(1, 2))]):  # no inner fold could judge
             return best(self._evidence(fits.path, fits.n_samples))
-        totals = np.maximum(losses.sum(axis=0).min(axis=0), np.finfo(float).tiny)
+        totals = np.maximum(losses.sum(axis=0), np.finfo(float).tiny)
         log_losses = fits.n_samples / 2 * np.log(totals) if fits.path.family.quadratic else totals
-        return best_of_folds(losses[..., : worth_trying(log_losses, self.sizes)])
+        return lean_or_broad(losses, log_losses, self.sizes, self._bar(fits.path) / 2)
 
     def conclude(self, training_set: TrainingSet, fits: Subsets, choice: Choice, pool: Pieces) -> Chosen:
         fit, n_terms = fits.path.fits[choice[0]][choice[1]], training_set.covariates.shape[1]
@@ -152,15 +152,18 @@ class SubsetLearner(Learner[Subsets]):
             rows=training_set.rows,
             weights=training_set.weights,
             forced=range(n_forced),
-            standardize=not training_set.transform.common_scale,
+            standardize=_units(training_set, X),
             start=start,
         )
 
+    def _bar(self, path: FitPath) -> float:
+        """The fall in deviance that the best of all the features would rarely reach by chance."""
+        return float(chdtri(parameters_each(path), _FALSE_ALARMS / self.n_features))
+
     def _evidence(self, path: FitPath, n_samples: int) -> np.ndarray:
-        """A criterion under which a feature must gain more than the best of all the features gains by chance."""
-        parameters = max(1, len(path.fits[0][0].intercept) - 1)
-        bar = chdtri(parameters, _FALSE_ALARMS / self.n_features) / parameters
-        return criterion_values(path, lambda loss, p, k, n: 2 * loss + k * bar, n_samples, self.n_features)
+        """A criterion under which each feature must clear the bar."""
+        price = self._bar(path) / parameters_each(path)
+        return criterion_values(path, lambda loss, p, k, n: 2 * loss + k * price, n_samples, self.n_features)
 
 
 def _covariate_scales(training_set: TrainingSet) -> np.ndarray:
@@ -173,3 +176,16 @@ def _values(training_set: TrainingSet, pool: Pieces) -> np.ndarray:
     return replace(training_set, covariates=training_set.covariates * _covariate_scales(training_set)).values(
         pool
     )
+
+
+def _units(training_set: TrainingSet, X: np.ndarray) -> bool | np.ndarray:
+    """What the ridge takes for one unit of each column.
+
+    On a common scale a rare feature is shrunk more, but one that is always high, and so has a narrow log, is not.
+    """
+    transform, n_terms = training_set.transform, training_set.covariates.shape[1]
+    if not transform.common_scale or transform.presence_only or X.dtype == np.uint8 or X.shape[1] == n_terms:
+        return not transform.common_scale
+    learned = X.T[n_terms:].take(training_set.rows, axis=1)
+    ranges = learned.max(axis=1) - learned.min(axis=1)
+    return np.append(np.ones(n_terms), np.minimum(ranges / transform.least_range(ranges), 1))

@@ -18,9 +18,11 @@ from genoscale.formats.location import Location
 from genoscale.formats.pieces import Piece, check_samples, repeated_entry
 from genoscale.formats.source import Source, is_pipe, sample_name
 from genoscale.kinds import Kind
+from genoscale.predict.survey import Survey
 from genoscale.sequence.kmers import Tally, empty_slots, number
 from genoscale.sequence.probes import Probes
 from genoscale.settings.reading import Reading
+from genoscale.store.profile import Profile
 from genoscale.store.variables import joined
 
 
@@ -31,6 +33,7 @@ class Found:
     `counts` has a read-only float64 array over `samples` for each name that an input lists, with NaN where a
     sample's own input says nothing about it. `ambiguous` names are listed twice with different values.
     A name in `measured` was looked for in every sample: if it is not in `counts`, it is zero everywhere.
+    `namesakes` has all the rows of a name that the only input repeats.
     """
 
     samples: list[str]
@@ -38,12 +41,16 @@ class Found:
     ambiguous: set[str]
     measured: set[str]
     variables: pd.DataFrame
+    profile: Profile | None
+    n_listed: int
+    namesakes: dict[str, np.ndarray]
 
 
 @dataclass
 class _Wanted:
     names: list[str]
     kind: Kind
+    survey: Survey | None
     _tables: dict[int, tuple] = field(default_factory=dict)
 
     @cached_property
@@ -85,6 +92,8 @@ class _Listing:
     counts: np.ndarray
     exhaustive: int | None = None  # the length of the sequences whose absence is measured; 0 for any length
     variables: pd.DataFrame | None = None
+    profile: Profile | None = None
+    n_listed: int = 0
 
     def measures(self, lengths: np.ndarray) -> np.ndarray:
         if self.exhaustive is None:
@@ -92,10 +101,11 @@ class _Listing:
         return lengths == self.exhaustive if self.exhaustive else lengths > 0
 
 
-def lookup(inputs: Any, names: Iterable[str], kind: Kind, options: Reading) -> Found:
+def lookup(
+    inputs: Any, names: Iterable[str], kind: Kind, options: Reading, survey: Survey | None = None
+) -> Found:
     """Stream the inputs and keep only the counts of `names`. Several files are read as Dask tasks."""
-    registry.named(options.format)
-    items, wanted = registry.expand(inputs), _Wanted(list(dict.fromkeys(names)), kind)
+    items, wanted = registry.expand(inputs, options), _Wanted(list(dict.fromkeys(names)), kind, survey)
     shared, base = share(wanted, "wanted"), Path.cwd()
     files = [
         i for i, item in enumerate(items) if len(items) > 1 and isinstance(item, Path) and not is_pipe(item)
@@ -115,6 +125,9 @@ def _read(item: Any, options: Reading, wanted: _Wanted, threads: int) -> _Listin
         return _from_cohort(arrays.describe(item), Cohort.of(item), wanted)
     if isinstance(item, pd.DataFrame):  # its other columns may hold anything, such as covariates
         is_feature = item.columns.astype(str).isin(wanted.names)
+        if wanted.survey:
+            numbers = [dtype.kind in "biuf" for dtype in item.dtypes] & item.notna().all().to_numpy()
+            is_feature |= numbers & ~item.columns.astype(str).isin(wanted.survey.not_features)
         listing = _from_pieces(arrays.describe(item), arrays.read(item.loc[:, is_feature]), wanted)
         return replace(listing, variables=item.loc[:, ~is_feature].rename(columns=str))
     if not isinstance(item, Path):
@@ -143,7 +156,8 @@ def _from_cohort(label: str, cohort: Cohort, wanted: _Wanted) -> _Listing:
         )
         turned = (others >= 0) & ~np.isin(others, ids)
         ids, counts = np.append(ids, others[turned]), np.vstack([counts, counts[turned]])
-    return _Listing(label, matrix.samples, ids, counts, k, cohort.table)
+    profile = wanted.survey.of_matrix(matrix) if wanted.survey else None
+    return _Listing(label, matrix.samples, ids, counts, k, cohort.table, profile, matrix.n_features)
 
 
 def _one_sample(source: Source, ids: np.ndarray, counts: np.ndarray, exhaustive: int) -> _Listing:
@@ -160,6 +174,10 @@ def _from_assembly(source: Source, wanted: _Wanted) -> _Listing:
             f"{source.path} is a FASTA file, but the features ({examples(wanted.names)}) are not DNA "
             "sequences, so they cannot be looked for in it. Give a matrix like the one of the training data."
         )
+    if wanted.survey:
+        raise GenoscaleError(
+            f"{source.path} is an assembly, but the model learned from abundances. Give counts like its training data."
+        )
     counts = wanted.probes.count(fasta.bases(source))
     return _one_sample(source, np.flatnonzero(wanted.lengths), counts, 0)
 
@@ -169,14 +187,20 @@ def _from_dump(source: Source, wanted: _Wanted) -> _Listing:
     first = next(pieces)
     ids, slots, known, rows = wanted.kmers(first.k)
     tally = Tally(slots, known)
+    profile, n_listed = Profile.empty(1), 0
     for kmers in chain([first], pieces):
         tally.add(kmers, source.path)
-    return _one_sample(source, ids, tally.counts[rows], first.k)
+        n_listed += len(kmers.keys)
+        if wanted.survey:
+            piece = Piece(counts=(kmers.tallies >> 1)[:, None])
+            profile = wanted.survey.add(profile, piece, [sample_name(source.path)])
+    return replace(_one_sample(source, ids, tally.counts[rows], first.k), profile=profile, n_listed=n_listed)
 
 
 def _from_pieces(label: str, pieces: Iterator[Piece], wanted: _Wanted) -> _Listing:
     samples: list[str] = []
     ids: list[int] = []
+    profile = Profile.empty(0)
     kept, rows, n_features = [], np.empty(0, np.int64), 0
     for piece in pieces:
         samples += piece.samples
@@ -186,6 +210,7 @@ def _from_pieces(label: str, pieces: Iterator[Piece], wanted: _Wanted) -> _Listi
             rows = np.concatenate([rows, n_features + np.array(hits)])
         n_features += len(piece.features)
         if piece.counts is not None:
+            profile = wanted.survey.add(profile, piece, samples) if wanted.survey else profile
             first, last = np.searchsorted(rows, [piece.row, piece.row + piece.counts.shape[0]])
             if last > first:
                 kept.append((first, piece.column, _take(piece.counts, rows[first:last] - piece.row)))
@@ -205,7 +230,7 @@ def _from_pieces(label: str, pieces: Iterator[Piece], wanted: _Wanted) -> _Listi
             row, sample = divmod(twice[0], len(samples))
             raise repeated_entry(label, wanted.names[ids[row]], samples[sample])
         counts.flat[places] = piece.data
-    return _Listing(label, samples, np.array(ids, np.int32), counts)
+    return _Listing(label, samples, np.array(ids, np.int32), counts, None, None, profile, n_features)
 
 
 def _take(counts: Any, rows: np.ndarray) -> Any:
@@ -253,7 +278,25 @@ def _combine(listings: list[_Listing], wanted: _Wanted) -> Found:
     doubtful, complete = (
         {wanted.names[i] for i in chosen} for chosen in (ids[ambiguous], np.flatnonzero(measured))
     )
-    return Found(list(columns), found, doubtful, complete, _variables(listings, list(columns)))
+    profiles = [
+        one.profile.spread(
+            np.array([columns[name] for name in one.samples[: len(one.profile.total)]], int), len(columns)
+        )
+        for one in listings
+        if one.profile
+    ]
+    only = listings[0]
+    namesakes = {name: only.counts[only.ids == wanted.ids[name]] for name in doubtful if len(listings) == 1}
+    return Found(
+        list(columns),
+        found,
+        doubtful,
+        complete,
+        _variables(listings, list(columns)),
+        Profile.joined(profiles) if profiles else None,
+        sum(one.n_listed for one in listings),
+        namesakes,
+    )
 
 
 def _variables(listings: list[_Listing], samples: list[str]) -> pd.DataFrame:

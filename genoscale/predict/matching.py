@@ -10,9 +10,12 @@ import pandas as pd
 from genoscale.errors import GenoscaleError, examples
 from genoscale.predict.lookup import Found, lookup
 from genoscale.predict.rule import Rule
+from genoscale.predict.survey import Survey
 from genoscale.samples.covariates import design
 from genoscale.samples.metadata import join
 from genoscale.settings.reading import Joining, Reading
+from genoscale.store.profile import Profile
+from genoscale.transforms import Transform
 
 log = logging.getLogger("genoscale")
 
@@ -24,7 +27,8 @@ def predict(rule: Rule, data: Any, joining: Joining, missing: str, options: Read
     spellings = [
         list(dict.fromkeys(one for name in names for one in rule.kind.spellings(name))) for names in features
     ]
-    found = lookup(data, [name for names in spellings for name in names], rule.kind, options)
+    survey = Survey([one.name for one in rule.covariates]) if rule.transform.needs_samples else None
+    found = lookup(data, [name for names in spellings for name in names], rule.kind, options, survey)
     repeated = {
         name
         for name, count in Counter(name for names in features for name in set(names)).items()
@@ -37,7 +41,27 @@ def predict(rule: Rule, data: Any, joining: Joining, missing: str, options: Read
     if len(lacking := table.index[np.isnan(terms).any(axis=1)]):
         needed = examples(covariate.name for covariate in rule.covariates)
         raise GenoscaleError(f"The model needs {needed} for every sample, but {examples(lacking)} have gaps.")
-    return rule.calls(found.samples, rule.predictor.predict(rule.inputs(terms, counts)))
+
+    def measure(through: Transform | None) -> Profile:
+        if found.n_listed <= len(found.counts) < getattr(rule.transform, "n_features", 0) / 2:
+            raise GenoscaleError(
+                "The input has only the model's features, but the model reads each as a share of its sample. "
+                "Give the whole table."
+            )
+        columns = {name: i for i, name in enumerate(found.samples)}
+        again = (
+            found
+            if through is None
+            else lookup(
+                data, [], rule.kind, options, Survey(survey.not_features if survey else (), through, columns)
+            )
+        )
+        assert again.profile is not None
+        return again.profile
+
+    return rule.calls(
+        found.samples, rule.predictor.predict(np.hstack([terms, rule.transform.bound(measure)(counts).T]))
+    )
 
 
 def _resolve(
@@ -45,7 +69,9 @@ def _resolve(
 ) -> np.ndarray:
     counts = np.full((len(spellings), len(found.samples)), np.nan)
     unclear, absent, substituted = found.ambiguous | repeated, [], []
-    for column, names in zip(counts, spellings, strict=True):
+    for column, names, place in zip(counts, spellings, rule.namesakes, strict=True):
+        if place and len(rows := found.namesakes.get(names[0], ())) == place[1]:
+            column[:] = rows[place[0]]
         for name in names:
             gaps = np.isnan(column)
             if not gaps.any():

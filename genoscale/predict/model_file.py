@@ -37,8 +37,8 @@ def write_model(rule: Rule, path: Path, estimator_path: Path | None = None) -> N
         **rule.transform.to_json(),
         "covariates": [{"name": one.name, "levels": one.levels} for one in rule.covariates],
         "features": [
-            {"name": name, "equivalents": others}
-            for name, others in zip(rule.features, rule.equivalents, strict=True)
+            {"name": name, "equivalents": others} | ({"namesake": place} if place else {})
+            for name, others, place in zip(rule.features, rule.equivalents, rule.namesakes, strict=True)
         ],
         **rule.predictor.to_json(estimator_path or path.with_suffix(".skops")),
         "settings": rule.settings,
@@ -116,7 +116,18 @@ def _from_json(content: dict[str, Any], path: Path, trusted: Sequence[str]) -> R
     check = predictor.predict(np.zeros((1, n_inputs)))
     if check.shape[1] != len(family.value_columns) or not np.isfinite(check).all():
         raise ValueError("its coefficients do not fit its family")
+    namesakes: Any = tuple(
+        tuple(map(int, one["namesake"])) if "namesake" in one else None for one in content["features"]
+    )
     kind, transform = kind_from_json(content["feature_kind"]), transform_from_json(content)
     return Rule(
-        content["target"], kind, transform, features, equivalents, covariates, predictor, content["settings"]
+        content["target"],
+        kind,
+        transform,
+        features,
+        equivalents,
+        covariates,
+        predictor,
+        content["settings"],
+        namesakes,
     )

@@ -16,7 +16,10 @@ from genoscale.transforms import Transform
 
 @dataclass(frozen=True)
 class Rule:
-    """`equivalents[i]` names the other features that had the pattern of `features[i]` in the training samples."""
+    """`equivalents[i]` names the other features that had the pattern of `features[i]` in the training samples.
+
+    Where several features had its name, `namesakes[i]` says which of how many it was.
+    """
 
     target: str
     kind: Kind
@@ -26,6 +29,7 @@ class Rule:
     covariates: tuple[Covariate, ...]
     predictor: Predictor
     settings: dict[str, Any]
+    namesakes: tuple[tuple[int, int] | None, ...]
 
     @property
     def family(self) -> Family:
@@ -34,10 +38,6 @@ class Rule:
     @property
     def terms(self) -> list[str]:
         return [term for covariate in self.covariates for term in covariate.terms]
-
-    def inputs(self, terms: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """From samples by the covariates' terms, and features by samples."""
-        return np.hstack([terms, self.transform(counts).T])
 
     def calls(self, samples: Sequence[str], values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame({"sample": samples, **self.family.columns(values)})

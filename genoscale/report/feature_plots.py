@@ -102,7 +102,7 @@ def heatmap(result: FitRecord) -> c.Plot:
         return c.notice(title, _EMPTY)
     rule, training = result.rule, (result.predictions["set"] == "cv").to_numpy()
     counts = result.counts.iloc[:, 1 : len(table) + 1].to_numpy()[training]
-    values = rule.transform(counts.T)
+    values = rule.transform.roughly(counts.T)
     values -= np.minimum(values.min(axis=1, keepdims=True), 0)
     values /= np.maximum(values.max(axis=1, keepdims=True), np.finfo(float).tiny)
     observed = result.predictions["observed"][training]

@@ -14,7 +14,7 @@ from genoscale import __version__
 from genoscale.predict.rule import Rule
 from genoscale.report import tables, text
 from genoscale.report.repeat import Recipe
-from genoscale.report.summary import remarks
+from genoscale.report.summary import cautions, remarks
 from genoscale.results.record import FitRecord
 from genoscale.sweeping.record import SweepRecord
 
@@ -99,6 +99,7 @@ def _environment() -> Environment:
     environment.globals |= {
         "tables": tables,
         "remarks": remarks,
+        "cautions": cautions,
         "metric_names": text.METRIC_NAMES,
         "set_names": text.SET_NAMES,
         "version": __version__,

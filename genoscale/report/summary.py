@@ -6,6 +6,10 @@ from genoscale.families.base import Family
 from genoscale.report.text import METRIC_NAMES
 from genoscale.results.record import FitRecord
 
+_RIVALS = {
+    "lineage": "lineage alone ({}), so its features may only mark lineages. To hold lineages out, use --groups auto.",
+    "covariates": "the covariates alone ({}), so its features add nothing that can be shown.",
+}
 _FEATURES_SHOWN = 10
 
 
@@ -18,13 +22,21 @@ def summary(result: FitRecord) -> str:
     lines = [
         f"{rule.target} ({rule.family.name}): {run['n_training']:,} training samples"
         + (f" ({classes})" if classes else ""),
-        f"Selected {len(rule.features):,} of {run['n_features']:,} features "
-        f"by {run['settings']['select']}{choice}.",
+        *cautions(result),
+        f"The values are {rule.transform.described}.",
+        f"Selected {len(rule.features):,} of {run['n_features']:,} features by {run['settings']['select']}{choice}.",
         *remarks(result),
         f"Nested cross-validation ({run['n_folds']} folds): {headline(rule.family, result.metrics['cv'])}",
     ]
+    if rivals := result.metrics["cv"].get("baselines"):
+        lead = rule.family.shown.headlines[0]
+        lines.append(
+            "In the same folds: " + ", ".join(f"{name} alone {own[lead]:.3f}" for name, own in rivals.items())
+        )
     if test := result.metrics.get("test"):
         lines.append(f"Test ({test['n']:,} samples): {headline(rule.family, test)}")
+    if result.metrics["cv"].get("better_than_chance") is False:
+        return "\n".join([lines.pop(1), *lines])
     if len(result.features):
         shown = result.features.head(_FEATURES_SHOWN).filter(regex="^(?!coefficient_)")
         shown["feature"] = [name if len(name) <= 40 else f"{name[:37]}..." for name in shown["feature"]]
@@ -34,17 +46,47 @@ def summary(result: FitRecord) -> str:
     return "\n".join(lines)
 
 
+def cautions(result: FitRecord) -> list[str]:
+    """Why the score, or the features, may not mean what they seem to."""
+    scores, rule, lines = result.metrics["cv"], result.rule, []
+    if scores.get("better_than_chance") is False:
+        features = " Its features are not findings." if rule.features else ""
+        lines.append(
+            f"No better than chance: held-out samples do not show that this model predicts {rule.target}.{features}"
+        )
+    lead = rule.family.shown.headlines[0]
+    for name, own in scores.get("baselines", {}).items():
+        matched, figure = not own["model_is_better"], f"{METRIC_NAMES[lead]} {own[lead]:.2f}"
+        if name == "depth" and own["better_than_chance"]:
+            verdict = ", and the model does no better" if matched and scores["better_than_chance"] else ""
+            lines.append(
+                f"Sequencing depth differs with {rule.target}: depth alone gives {figure}{verdict}. "
+                "Check for a batch effect."
+            )
+        elif own["better_than_chance"] and scores["better_than_chance"] and matched:
+            lines.append(f"The model does no better than {_RIVALS[name].format(figure)}")
+    return lines
+
+
 def remarks(result: FitRecord) -> list[str]:
-    """What a reader must know about the model before trusting it."""
+    """How the model came about, where that is not as usual."""
     run, lines = result.run, []
     sizes, refinement = result.path["size"], run["refinement"]
+    real = result.metrics["cv"].get("better_than_chance", True)
     if not run["pool_size"]:
         lines.append("The model is empty: every feature is constant, or rarer than --min-prevalence.")
     elif not result.rule.features and sizes.max():
         rival = "the covariates alone" if result.rule.covariates else "chance"
         lines.append(f"The model is empty: no feature predicts this target clearly better than {rival}.")
-    elif sizes.nunique() > 1 and run["chosen"]["size"] == sizes.max() < run["pool_size"]:
-        lines.append("The model has the largest size tried; a wider --sparsity may predict better.")
+    elif sizes.nunique() > 1 and run["chosen"]["size"] == sizes.max() < run["pool_size"] and real:
+        lines.append(
+            "No few features explain the trait, so the model has the largest size tried; see --sparsity."
+        )
+    if repeats := run.get("repeats"):
+        lines.append(
+            f"These scores are of the first of {repeats['n']} splits into folds. The sweep's table gives their mean, "
+            f"{METRIC_NAMES[result.rule.family.shown.headlines[0]]} {repeats['mean']:.3f}."
+        )
     if refinement["rescans"]:
         outcome = "converged" if refinement["converged"] else "had not converged (raise --refine)"
         rescans = f"{refinement['rescans']} rescan{'s' * (refinement['rescans'] > 1)}"

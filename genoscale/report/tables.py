@@ -11,7 +11,12 @@ from genoscale.report.text import METRIC_NAMES, SET_NAMES
 from genoscale.results.record import FitRecord
 
 _EQUIVALENTS_SHOWN = 10
-_HEADINGS = METRIC_NAMES | {"n": "Samples", "n_selected": "Features", "n_equivalent": "Equivalents"}
+_HEADINGS = METRIC_NAMES | {
+    "n": "Samples",
+    "n_selected": "Features",
+    "n_equivalent": "Equivalents",
+    "validation_loss": "Validation loss",
+}
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,14 @@ def overall(result: FitRecord) -> Table:
         if "r2" in baseline:
             baseline["r2"] = round(baseline["r2"], 9) + 0.0  # rounding error is not worth showing
         rows.append({"": f"\N{EM SPACE}Always {result.rule.family.shown.usual}", "n": "", **baseline})
+        for rival, own in scores.get("baselines", {}).items():
+            rows.append(
+                {
+                    "": f"\N{EM SPACE}{rival.capitalize()} alone",
+                    "n": "",
+                    **{key: own[key] for key in estimates},
+                }
+            )
     return _table(pd.DataFrame(rows))
 
 

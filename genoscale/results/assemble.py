@@ -14,13 +14,13 @@ from genoscale.cohort import Cohort
 from genoscale.compute import compute
 from genoscale.families.base import Predicted
 from genoscale.predict.rule import Rule
+from genoscale.results.baselines import baseline_predictions
 from genoscale.results.metrics import evaluate
 from genoscale.results.record import FitRecord
 from genoscale.settings.fitting import Settings
 from genoscale.settings.option import plain
-from genoscale.text import cells
 from genoscale.training.job import Job
-from genoscale.training.study import Study
+from genoscale.training.study import Study, refuse_leak
 from genoscale.validation.tasks import inner_losses
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "dask", "scikit-learn")
@@ -29,10 +29,11 @@ _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "dask", "scikit-learn")
 def assemble(cohort: Cohort, job: Job) -> FitRecord:
     started, study, matrix = time.perf_counter(), job.study, job.matrix
     name_of, selected, shown = _names(job), job.selected(), study.predicted
-    rule = _rule(job, name_of)
+    refuse_leak(study.target.name, name_of.values())
+    rule = _rule(cohort, job, name_of)
     positions, order = np.unique(selected, return_inverse=True)
     counts = compute([matrix.gather(positions, matrix.columns[shown])])[0][order]
-    inputs = rule.inputs(study.design[shown], counts)
+    inputs = np.hstack([study.design[shown], rule.transform.of_columns(matrix.columns[shown])(counts).T])
     values, rows = rule.predictor.predict(inputs), np.searchsorted(shown, study.training)
     for fold, predictions in job.held_out_predictions.items():
         values[rows[study.folds[study.training] == fold]] = predictions
@@ -58,8 +59,8 @@ def assemble(cohort: Cohort, job: Job) -> FitRecord:
 
 def score(cohort: Cohort, study: Study, settings: Settings, values: np.ndarray) -> dict[str, Any]:
     """The metrics of the training and test samples, from the predictions of `study.predicted`."""
-    y, by, metrics = study.target.values, settings.score_by or settings.groups, {}
-    for name, samples in {"cv": study.training, "test": np.flatnonzero(study.test)}.items():
+    y, metrics = study.target.values, {}
+    for name, samples in {"cv": study.training, "test": study.tested}.items():
         if len(samples):
             metrics[name] = evaluate(
                 study.target.family,
@@ -68,8 +69,9 @@ def score(cohort: Cohort, study: Study, settings: Settings, values: np.ndarray) 
                 ),
                 y[study.training],
                 None if study.groups is None else study.groups[samples],
-                None if by is None else cells.as_text(cohort.column(by)).iloc[samples],
+                None if study.score_by is None else study.score_by.iloc[samples],
                 settings.seed,
+                baseline_predictions(cohort, study) if name == "cv" else None,
             )
     return metrics
 
@@ -79,9 +81,10 @@ def _names(job: Job) -> dict[int, str]:
     return dict(zip(positions.tolist(), job.matrix.names(positions), strict=True))
 
 
-def _rule(job: Job, name_of: dict[int, str]) -> Rule:
+def _rule(cohort: Cohort, job: Job, name_of: dict[int, str]) -> Rule:
     selected = job.selected()
     others = [alike[alike != position] for position, alike in zip(selected, job.equivalents, strict=True)]
+    found = cohort.labels_among({name_of[position] for position in selected})
     return Rule(
         target=job.study.target.name,
         kind=job.matrix.kind,
@@ -91,7 +94,13 @@ def _rule(job: Job, name_of: dict[int, str]) -> Rule:
         covariates=job.study.covariates,
         predictor=job.chosen[()].predictor,
         settings=job.settings.described(),
+        namesakes=tuple(_namesakes(found, name_of[position], position) for position in selected),
     )
+
+
+def _namesakes(found: list[tuple[int, str]], name: str, position: int) -> tuple[int, int] | None:
+    places = [at for at, other in found if other == name]
+    return (places.index(position), len(places)) if len(places) > 1 else None
 
 
 def _features(job: Job, rule: Rule, inputs: np.ndarray, counts: np.ndarray) -> pd.DataFrame:

@@ -1,12 +1,14 @@
 """Scores of held-out predictions, with intervals, a baseline, and scores for each group."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from genoscale.families.base import Family, Predicted
+from genoscale.families.base import Family, Predicted, Scores
+from genoscale.results.chance import CV_VARIANCE, LEVEL, beats_chance
 
 N_RESAMPLES = 500
 _CELLS_AT_ONCE = 2**21
@@ -20,22 +22,45 @@ def evaluate(
     groups: np.ndarray | None,
     by: pd.Series | None,
     seed: int,
+    rivals: Mapping[str, np.ndarray] | None = None,
 ) -> dict[str, Any]:
-    """Intervals come from resampling the samples, or whole `groups` of them."""
+    """Intervals come from resampling the samples, or whole `groups` of them.
+
+    `rivals` are the baselines' predictions of the same samples; cross-validation has them, and a test set none.
+    """
     everyone, details = np.ones((1, len(predicted.y))), family.details(predicted)
+    units = np.arange(len(predicted.y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    factor = 1.0 if rivals is None else CV_VARIANCE
+    estimates = {
+        key: float(values[0]) for key, values in family.scores(predicted, everyone, each_class=True).items()
+    }
+    draws = _resampled(family, predicted, units, seed, each_class=True)
+    intervals = {key: _interval(estimates[key], own, factor) for key, own in draws.items()}
+    family.widen(intervals, estimates, predicted, units, factor)
     scores: dict[str, Any] = {"n": len(predicted.y)}
-    places = {None: scores, **details.get("classes", {})}
-    for (label, name), values in family.scores(predicted, everyone, each_class=True).items():
-        places[label][name] = float(values[0])
-    scores |= details
-    intervals = _intervals(family, predicted, groups, seed)
-    for label, place in places.items():
+    for label, place in {None: scores, **details.get("classes", {})}.items():
+        place |= {name: value for (own, name), value in estimates.items() if own == label}
         place["intervals"] = {name: bounds for (own, name), bounds in intervals.items() if own == label}
+    scores |= details
     answer, guess = family.usual(training_y)
     constant = replace(predicted, values=np.tile(guess, (len(predicted.y), 1)))
     scores["baseline"] = {"prediction": answer, **_overall(family, constant, everyone)[0]}
+    lead, chance = family.shown.headlines[0], family.shown.chance
+    scores["better_than_chance"] = scores[lead] > chance and beats_chance(family, predicted, units, factor)
+    if rivals is not None:
+        scores["baselines"] = {}
+        for name, values in rivals.items():
+            own = scores["baselines"][name] = _overall(
+                family, rival := replace(predicted, values=values), everyone
+            )[0]
+            own["better_than_chance"] = own[lead] > chance and beats_chance(family, rival, units, factor)
+            theirs = _resampled(family, rival, units, seed, each_class=False)
+            gains = draws[None, lead] - theirs[None, lead] if draws else np.zeros(1)
+            own["model_is_better"] = bool(
+                _interval(scores[lead] - own[lead], gains, factor, 2 * LEVEL)[0] > 0
+            )
     if by is not None:
-        scores["groups"] = _by_group(family, replace(predicted, folds=np.zeros(len(by), int)), by)
+        scores["groups"] = _by_group(family, replace(predicted, may_pool=False), by)
     return scores
 
 
@@ -59,10 +84,10 @@ def _by_group(family: Family, predicted: Predicted, by: pd.Series) -> dict[str, 
     return scores
 
 
-def _intervals(
-    family: Family, predicted: Predicted, groups: np.ndarray | None, seed: int
-) -> dict[Any, list[float]]:
-    units = np.arange(len(predicted.y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+def _resampled(
+    family: Family, predicted: Predicted, units: np.ndarray, seed: int, each_class: bool
+) -> Scores:
+    """The scores of each resample. One seed gives the same resamples to every model."""
     rng, n_units = np.random.default_rng(seed), units.max() + 1
     if n_units < 2:
         return {}
@@ -70,9 +95,15 @@ def _intervals(
     for done in range(0, N_RESAMPLES, step):
         draws = rng.integers(n_units, size=(min(step, N_RESAMPLES - done), n_units))
         repeats = np.array([np.bincount(draw, minlength=n_units) for draw in draws], float)
-        scores = family.scores(predicted, repeats[:, units], each_class=True)
-        batches.append(np.column_stack(list(scores.values())))
-    bounds = pd.DataFrame(np.vstack(batches)).quantile([0.025, 0.975])
-    intervals = {key: bounds[i].tolist() for i, key in enumerate(scores)}
-    family.widen(intervals, predicted.y, units)
-    return intervals
+        batches.append(family.scores(predicted, repeats[:, units], each_class))
+    return {key: np.concatenate([batch[key] for batch in batches]) for key in batches[0]}
+
+
+def _interval(
+    estimate: float, draws: np.ndarray, variance_factor: float, level: float = LEVEL
+) -> list[float]:
+    if not len(draws := draws[~np.isnan(draws)]):
+        return [np.nan, np.nan]
+    return (
+        estimate + np.sqrt(variance_factor) * (np.quantile(draws, [level / 2, 1 - level / 2]) - estimate)
+    ).tolist()

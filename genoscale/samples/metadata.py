@@ -15,6 +15,7 @@ from genoscale.errors import GenoscaleError, examples, suggestion
 from genoscale.samples.table import Row, read_tables
 from genoscale.text import cells
 
+INSDC_GAPS = ("not applicable", "missing", "not collected", "not provided", "restricted access")
 log = logging.getLogger("genoscale")
 Metadata: TypeAlias = str | os.PathLike | pd.DataFrame
 _INDEX = "(index)"
@@ -77,7 +78,8 @@ def _from_rows(rows: list[Row], known: set[str], origin: str, sample_column: str
     first = next((i for i, (_, row) in enumerate(rows) if not known.isdisjoint(row)), None)
     if first is None:
         raise _no_overlap(origin, [row[0] for _, row in rows[1:] or rows], sorted(known))
-    rows = [(line, row) for line, row in rows if not row[0].lower().startswith("#q2:")]
+    directives = {row[0].lower(): row for _, row in rows if row[0].lower().startswith("#q2:")}
+    rows = [(line, row) for line, row in rows if row[0].lower() not in directives]
     first = next(i for i, (_, row) in enumerate(rows) if not known.isdisjoint(row))
     width = max(_filled(row) for _, row in rows[first : first + 100])
     # A title fills fewer cells than the rows below it; R writes a header that is one cell short.
@@ -103,7 +105,18 @@ def _from_rows(rows: list[Row], known: set[str], origin: str, sample_column: str
                 "Put quotes around cells that hold the separator."
             )
     table = [(row + [""] * width)[:width] for row in [header, *(row for _, row in body)]]
-    return pd.DataFrame(table[1:], columns=_distinct(table[0]), dtype=object)
+    return _directed(pd.DataFrame(table[1:], columns=_distinct(table[0]), dtype=object), directives)
+
+
+def _directed(table: pd.DataFrame, directives: dict[str, list[str]]) -> pd.DataFrame:
+    """Follow QIIME 2's rows `#q2:missing` and `#q2:types`."""
+    for name, scheme in zip(table, directives.get("#q2:missing", ()), strict=False):
+        if scheme.lower() == "insdc:missing":
+            table[name] = table[name].mask(table[name].str.lower().isin(INSDC_GAPS), "")
+    for name, kind in zip(table, directives.get("#q2:types", ()), strict=False):
+        if kind.lower() == "categorical":
+            table[name] = cells.as_text(table[name]).astype("category")
+    return table
 
 
 def _filled(row: list[str]) -> int:

@@ -15,7 +15,8 @@ log = logging.getLogger("genoscale")
 _QUOTED = r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`([^`]*)`|([&|])"""
 _BOOLEAN = {"&": " and ", "|": " or "}  # as pandas reads them, binding less tightly than comparisons
 _METHODS = {"isin", "isna", "isnull", "notna", "notnull", "between", "abs", "round", "fillna", "astype"}
-_METHODS |= {"str", "contains", "startswith", "endswith", "match", "fullmatch", "lower", "upper", "len"}
+_TESTS = {"contains", "startswith", "endswith", "match", "fullmatch"}
+_METHODS |= _TESTS | {"str", "lower", "upper", "len"}
 _METHODS |= {"dt", "year", "month", "day", "mean", "median", "min", "max", "quantile"}
 
 
@@ -47,9 +48,10 @@ def matching(table: pd.DataFrame, query: str) -> np.ndarray:
         if isinstance(node, ast.Name) and node.id not in columns and node.id not in ("str", "int", "float"):
             node.id = alias(node.id)
     for node in ast.walk(tree):
+        _read_dates(node, columns)
         if isinstance(node, ast.Compare | ast.Call):
-            _read_dates(node, columns)
             _respell(node, columns, table)
+    tree = _GapsAreFalse().visit(tree)
     try:
         chosen = pd.DataFrame(columns, table.index).eval(ast.unparse(tree), engine="python", local_dict={})
     except Exception as error:  # pandas raises many kinds
@@ -61,12 +63,38 @@ def matching(table: pd.DataFrame, query: str) -> np.ndarray:
     return chosen.astype("boolean").fillna(False).to_numpy(bool)
 
 
+class _GapsAreFalse(ast.NodeTransformer):
+    """A test of text gives a gap for a gap, which `or` and `not` cannot take."""
+
+    def visit_Call(self, node: ast.Call) -> ast.Call:
+        self.generic_visit(node)
+        if getattr(node.func, "attr", "") in _TESTS and not any(word.arg == "na" for word in node.keywords):
+            node.keywords.append(ast.keyword("na", ast.Constant(False)))
+        return node
+
+
 def _read_dates(node: ast.AST, columns: dict[str, pd.Series]) -> None:
-    """Columns that are compared with a date are spelled like it, whatever style a spreadsheet gave them."""
+    """A column is read as dates where `.dt` asks for that, or it is compared with a date, whatever its style.
+
+    It is then spelled like that date, so a month such as '2015-06' stands for all its days.
+    """
+    if isinstance(node, ast.Attribute) and node.attr == "dt" and getattr(node.value, "id", None) in columns:
+        name = node.value.id  # type: ignore[attr-defined]
+        columns[name] = cells.as_dates(columns[name])
+    if (
+        not isinstance(node, ast.Compare | ast.Call)
+        or getattr(getattr(node, "func", None), "attr", "") in _TESTS
+    ):
+        return
     parts = list(ast.walk(node))
-    if any(re.fullmatch(r"\d{4}-\d\d-\d\d", str(getattr(part, "value", ""))) for part in parts):
-        for name in {part.id for part in parts if isinstance(part, ast.Name)} & set(columns):
-            columns[name] = cells.as_dates(columns[name]).dt.strftime("%Y-%m-%d")
+    texts = [part.value for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)]
+    if dates := [text for text in texts if re.fullmatch(r"\d{4}-(0[1-9]|1[0-2])(-\d\d)?", text)]:
+        for part in parts:
+            if isinstance(part, ast.Name) and part.id in columns:
+                spelled = cells.as_dates(columns[part.id]).dt.strftime(
+                    "%Y-%m-%d" if len(max(dates, key=len)) > 7 else "%Y-%m"
+                )
+                columns[part.id] = spelled
 
 
 def _respell(node: ast.Compare | ast.Call, columns: dict[str, pd.Series], table: pd.DataFrame) -> None:

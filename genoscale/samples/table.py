@@ -35,6 +35,8 @@ def _sheets(path: str | os.PathLike) -> list[list[Row]]:
 
     book = load_workbook(path, read_only=True, data_only=True)
     try:
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs write a wrong size
         return [
             list(enumerate((["" if cell is None else str(cell) for cell in row] for row in sheet.values), 1))
             for sheet in book.worksheets

@@ -201,3 +201,16 @@ def hash_cells(values: np.ndarray, samples: np.ndarray) -> np.ndarray:
                 total += _mix(_mix(patterns[row, sample], 0), sample)
         hashes[row] = total
     return hashes
+
+
+@kernel
+def distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """In how many bits each row differs from each of the others."""
+    out = np.empty((len(rows), len(others)), np.int32)
+    for i in range(len(rows)):
+        for j in range(len(others)):
+            total = 0
+            for word in range(rows.shape[1]):
+                total += _popcount(rows[i, word] ^ others[j, word])
+            out[i, j] = total
+    return out

@@ -38,7 +38,7 @@ def make_scorer(
                 f"Correlation needs numbers or two classes, but {target.name!r} has more classes."
             )
         values = [response.T[splits.rows(index)] for index in range(len(splits))]
-        return Correlation.of(splits, values, transform, np.int64)
+        return Correlation.of(splits, values, transform, np.int32 if transform.common_scale else np.int64)
 
     def by_class(asker: str) -> tuple[Splits, np.ndarray, int, Transform]:
         if (codes := family.codes(y)) is None:

@@ -8,7 +8,6 @@ import numpy as np
 
 from genoscale.jit import kernel
 from genoscale.scan import bits
-from genoscale.scan.values import slabs
 from genoscale.store.matrix import Block
 from genoscale.store.packed import Packed
 from genoscale.transforms import Transform
@@ -75,10 +74,10 @@ def of_repeats(
 
 def of_values(block: Block, groups: Groups, transform: Transform) -> Moments:
     # Large values would cancel in a variance, so each group's first value is taken from the rest.
-    shifted = block.dtype.kind == "f" or (not transform.common_scale and block.dtype.itemsize > 1)
+    shifted = not transform.sums_exactly(block.dtype)
     moments = np.empty((3, groups.count, len(block)))
-    for rows, values in slabs(block, transform):
-        _sum_groups(values, groups.members, groups.sizes, shifted, moments, rows.start)
+    for rows, counts in block.slabs():
+        _sum_groups(transform.summable(counts), groups.members, groups.sizes, shifted, moments, rows.start)
     return Moments(*moments[: 2 + shifted])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from genoscale.jit import aligned, kernel
 from genoscale.scan import bits
 from genoscale.scan.moments import add_planes
-from genoscale.scan.values import as_bits, slabs
+from genoscale.scan.values import as_bits
 from genoscale.store.matrix import Block
 from genoscale.store.packed import pack_bits
 from genoscale.transforms import Transform
@@ -69,8 +69,8 @@ def products(block: Block, vectors: Vectors, transform: Transform) -> np.ndarray
             add_planes(sums.T, planes.T, packed.owners, transform.summable(packed.values) - 1.0)
         return sums
     sums = np.empty((len(block), len(vectors.numbers)))
-    for rows, values in slabs(block, transform):
-        _multiply(values, vectors.floats, sums[rows])
+    for rows, counts in block.slabs():
+        _multiply(transform.summable(counts), vectors.floats, sums[rows])
     return sums
 
 

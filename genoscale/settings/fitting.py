@@ -13,7 +13,7 @@ MAX_FOLDS = 20
 MAX_SIZES = 1000
 # Each is a module of `genoscale.families`. The first that suits a target's values is its default.
 FamilyName = Literal["binomial", "multinomial", "gaussian", "poisson"]
-TransformName = Literal["log", "none", "presence"]
+TransformName = Literal["presence", "log", "dosage", "relative", "clr", "none"]
 Selection = Literal["cv", "aic", "bic", "ebic", "gic", "sic"]
 _CHOICES = {"select": Selection, "family": FamilyName, "transform": TransformName}
 # The options of which a sweep takes several values.
@@ -42,7 +42,10 @@ class Settings(Options):
         5, _VALIDATION, "The number of folds, or a column that assigns them.", metavar="N|COLUMN", typed=str
     )
     groups: str | None = option(
-        None, _VALIDATION, "Keep each group, such as a lineage, in one fold.", metavar="COLUMN"
+        None,
+        _VALIDATION,
+        "Keep each group, such as a lineage, in one fold; auto infers lineages.",
+        metavar="COLUMN|auto",
     )
     score_by: str | None = option(
         None, _VALIDATION, "Report scores for each value.", metavar="COLUMN", default="--groups"

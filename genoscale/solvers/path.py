@@ -38,7 +38,7 @@ def fit_path(
     weights: Any = None,
     forced: Any = (),
     groups: Any = None,
-    standardize: bool = True,
+    standardize: bool | np.ndarray = True,
     start: FitPath | None = None,
 ) -> FitPath:
     """Minimise the weighted negative log-likelihood plus `ridge / 2 * |coef|^2`, for each size and ridge.
@@ -56,8 +56,8 @@ def fit_path(
         The training samples. No other row of `X`, `y` or `weights` has any influence.
     groups : array, optional
         A label for each column. Columns with one label enter and leave together.
-    standardize : bool
-        Whether the ridge applies to columns of unit variance, or to the columns as given.
+    standardize : bool or array
+        Whether the ridge applies to columns of unit variance, or to the columns as given; or each column's unit.
     start : FitPath, optional
         A path for the same rows, sizes and ridges on the first columns of `X`. No fit ends worse than it.
 
@@ -86,7 +86,14 @@ def fit_path(
 
 
 def _problem(
-    X: Any, y: Any, family: Family, rows: Any, weights: Any, forced: Any, groups: Any, standardize: bool
+    X: Any,
+    y: Any,
+    family: Family,
+    rows: Any,
+    weights: Any,
+    forced: Any,
+    groups: Any,
+    standardize: bool | np.ndarray,
 ) -> Problem:
     X, y = X.tocsc() if hasattr(X, "tocsc") else np.asarray(X), np.asarray(y)
     if X.ndim != 2 or y.shape != X.shape[:1]:

@@ -57,7 +57,7 @@ class Problem:
         weights: np.ndarray,
         forced: np.ndarray,
         groups: np.ndarray | None,
-        standardize: bool,
+        standardize: bool | np.ndarray,
     ) -> None:
         self.family, self.groups, self.quadratic = family, groups, family.quadratic
         self._kernels = family.loss.address, family.hessian.address if family.hessian else 0, family.quadratic
@@ -67,7 +67,8 @@ class Problem:
         self.small = design.n_features - len(forced) <= _FEW_FEATURES and design.n_samples <= _FEW_SAMPLES
         self.fixed = np.append(design.n_features, forced)
         self._set_target(response)
-        self._ridge_shape = np.ones(len(design.scale)) if standardize else design.scale**-2.0
+        units = np.append(standardize, 1) if np.ndim(standardize) else design.scale if standardize else 1
+        self._ridge_shape = (units / design.scale) ** 2.0
         self._ridge_shape[-1] = 0
         self._at_zero: np.ndarray | None = None
         self.expected = self.fixed[:0]  # the features likely to enter next
@@ -76,7 +77,9 @@ class Problem:
         self.free = design.varies.copy()
         self.free[self.fixed] = False
         if groups is None:
-            distinct = design.distinct(np.append(forced, np.flatnonzero(self.free)), not standardize)
+            distinct = design.distinct(
+                np.append(forced, np.flatnonzero(self.free)), units is not design.scale
+            )
             self.free &= np.bincount(distinct, minlength=len(self.free)) > 0
 
     def _set_target(self, response: np.ndarray) -> None:

@@ -1,6 +1,6 @@
 """Any array as a matrix, on the plain path."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import dask
 import numpy as np
 
-from genoscale.compute import compute, share, task
+from genoscale.compute import share, task
 from genoscale.errors import GenoscaleError
 from genoscale.formats.arrays import texts
 from genoscale.kinds import NAMES_JUDGED, Kind, kind_of
@@ -50,8 +50,7 @@ class ArrayMatrix(Matrix):
 
     @cached_property
     def profile(self) -> Profile:
-        tasks = [task(_profile, "check-values")(one.blocks) for one in self.stretches()]
-        return Profile.joined(compute(tasks, "Checking the values"))
+        return self.measure(np.asarray)
 
     def damage(self) -> list[str]:
         try:
@@ -98,7 +97,3 @@ def _as_blocks(piece: Any, start: int, dtype: np.dtype) -> list[Block]:
             "Fill or drop missing values first."
         )
     return [Block(start, counts, counts.shape[1], dtype)]
-
-
-def _profile(blocks: Iterable[Block]) -> Profile:
-    return Profile.joined(Profile.of(np.asarray(block.data)) for block in blocks)

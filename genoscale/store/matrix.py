@@ -1,17 +1,19 @@
 """A matrix as Dask tasks over blocks of features, whether it lies in a store or in any other array."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from genoscale.compute import share, task
+from genoscale.compute import compute, share, task
 from genoscale.kinds import Kind
 from genoscale.store.layout import smallest_dtype
 from genoscale.store.packed import Packed
 from genoscale.store.profile import Profile
+
+_SLAB_CELLS = 2**17
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,18 @@ class Block:
         if isinstance(self.data, Packed):
             return self.data.unpack(rows, self.n_samples, self.dtype)
         return self.data[rows]
+
+    def slabs(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """The counts, few enough rows at a time to stay in the processor's cache."""
+        step = max(1, _SLAB_CELLS // self.n_samples)
+        for start in range(0, len(self), step):
+            rows = slice(start, min(start + step, len(self)))
+            yield (
+                rows,
+                self.counts(np.arange(start, rows.stop))
+                if isinstance(self.data, Packed)
+                else self.data[rows],
+            )
 
 
 class Stretch(NamedTuple):
@@ -78,6 +92,11 @@ class Matrix(ABC):
     def damage(self) -> list[str]:
         """Read everything. A line for each missing or altered file."""
 
+    def measure(self, through: Callable[[np.ndarray], np.ndarray]) -> Profile:
+        """In one pass, the profile of what a function makes of the counts."""
+        tasks = [task(_profile, "check-values")(stretch.blocks, through) for stretch in self.stretches()]
+        return Profile.joined(compute(tasks, "Checking the values"))
+
     def gather(self, positions: np.ndarray, columns: np.ndarray) -> Any:
         """A delayed array of the counts of some features, which must ascend, in some columns."""
         if not len(positions):
@@ -86,6 +105,10 @@ class Matrix(ABC):
         return task(np.concatenate, "pool")(
             [read(one.blocks, positions, columns) for one in self.stretches(holding=positions)]
         )
+
+
+def _profile(blocks: Iterable[Block], through: Callable[[np.ndarray], np.ndarray]) -> Profile:
+    return Profile.joined(Profile.of(through(counts)) for block in blocks for _, counts in block.slabs())
 
 
 def within(positions: np.ndarray, start: int, stop: int) -> np.ndarray:

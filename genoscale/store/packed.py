@@ -37,9 +37,9 @@ class Packed:
 
     def unpack(self, rows: np.ndarray, n_samples: int, dtype: np.dtype) -> np.ndarray:
         """The counts of some rows, which must ascend."""
-        counts = _unpack_bits(self.presence[rows], n_samples).astype(dtype, copy=False)
+        counts = unpack_bits(self.presence[rows], n_samples).astype(dtype, copy=False)
         if len(wanted := np.flatnonzero(np.isin(self.owners, rows))):
-            plane, sample = np.nonzero(_unpack_bits(self.planes[wanted], n_samples))
+            plane, sample = np.nonzero(unpack_bits(self.planes[wanted], n_samples))
             counts[np.searchsorted(rows, self.owners[wanted])[plane], sample] = self.values[wanted][plane]
         return counts
 
@@ -56,7 +56,7 @@ def pack_bits(marks: np.ndarray) -> np.ndarray:
     return words
 
 
-def _unpack_bits(words: np.ndarray, n_samples: int) -> np.ndarray:
+def unpack_bits(words: np.ndarray, n_samples: int) -> np.ndarray:
     return np.unpackbits(words.view(np.uint8), axis=1, count=n_samples, bitorder="little")
 
 

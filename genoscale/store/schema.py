@@ -62,7 +62,7 @@ def create(
         "shard_blocks": layout.shard_blocks,
         "dtype": layout.dtype.name,
         "kind": kind.to_json(),
-        "values": {"low": profile.low, "high": profile.high, "whole": profile.whole},
+        "values": {"low": profile.low, "high": profile.high, "fractions": profile.fractions},
         "variables": names,
         "contents": contents,
         "metadata": {

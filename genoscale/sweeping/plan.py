@@ -46,13 +46,13 @@ def plan(cohort: Cohort, name: str, repeat: int, grid: list[Settings]) -> list[C
     seeded = [replace(settings, seed=settings.seed + repeat) for settings in grid]
     study = plan_study(cohort, name, seeded[0])
     for settings in seeded:
-        Job.of(cohort.matrix, study, settings, nested=True)  # refuses what cannot work before anything runs
+        Job.of(cohort, study, settings, nested=True)  # refuses what cannot work before anything runs
     return [Cell(name, repeat, study, settings, _key(cohort, study, settings)) for settings in seeded]
 
 
 def _key(cohort: Cohort, study: Study, settings: Settings) -> str:
     """A digest of all that a cell's result depends on. Data outside a store, and functions, are never reused."""
-    method, by = settings.method, settings.score_by or settings.groups
+    method = settings.method
     known = cohort.matrix.fingerprint and not callable(method)
     parameters = {} if isinstance(settings.model, str) else settings.model.get_params()
     facts = [
@@ -62,7 +62,12 @@ def _key(cohort: Cohort, study: Study, settings: Settings) -> str:
         settings.described(),
         parameters,
     ]
-    facts += [study.target.name, study.target.family, study.covariates, by and cohort.column(by).tolist()]
+    facts += [
+        study.target.name,
+        study.target.family,
+        study.covariates,
+        study.score_by is not None and study.score_by.tolist(),
+    ]
     digest = hashlib.blake2b(repr(facts).encode() if known else os.urandom(16), digest_size=12)
     for values in (
         cohort.matrix.columns,

@@ -60,6 +60,9 @@ def conclude(
         ]
         best += [_row(repeats[0][winner], repeat, record) for repeat, record in enumerate(nested)]
         runs[target] = nested[0]
+        if len(nested) > 1:
+            mean = np.mean([one.metrics["cv"][one.rule.family.shown.headlines[0]] for one in nested])
+            runs[target].run["repeats"] = {"n": len(nested), "mean": float(mean)}
     winners = _over_repeats(_frame(best), ["target", *AXES])
     return SweepRecord(_frame(rows), winners, runs, failures, cohort.origin, _keywords(cells))
 
@@ -92,7 +95,9 @@ def _nested(cohort: Cohort, cell: Cell, rivals: list[FitRecord], winner: int) ->
     )
     models = pd.concat([one for one in folds if len(one)] or folds[:1], ignore_index=True)
     run = record.run | {"settings_compared": len(rivals)}
-    return replace(record, predictions=predictions, metrics=metrics, folds=models, run=run)
+    chosen_in = models.groupby("feature")["fold"].nunique() / cell.study.n_folds
+    features = record.features.assign(stability=record.features["feature"].map(chosen_in).fillna(0.0))
+    return replace(record, features=features, predictions=predictions, metrics=metrics, folds=models, run=run)
 
 
 def _row(cell: Cell, repeat: int, record: FitRecord) -> dict[str, Any]:
@@ -101,7 +106,7 @@ def _row(cell: Cell, repeat: int, record: FitRecord) -> dict[str, Any]:
         row |= {
             key if name == "cv" else f"test_{key}": scores[key] for key in record.rule.family.shown.in_sweeps
         }
-    return row
+    return row | {"validation_loss": record.run["validation_losses"][0] / len(cell.study.training)}
 
 
 def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:

@@ -83,7 +83,7 @@ def _waves(cohort: Cohort, plan: list[Cell]) -> Iterator[list[Cell]]:
 
 
 def _fitted(cohort: Cohort, wave: list[Cell]) -> Iterator[tuple[str, FitRecord]]:
-    keys = {Job.of(cohort.matrix, cell.study, cell.settings, nested=True): cell.key for cell in wave}
+    keys = {Job.of(cohort, cell.study, cell.settings, nested=True): cell.key for cell in wave}
     for job in Passes(cohort.matrix, list(keys)).run():
         record = assemble(cohort, job)
         losses = [float(job.validation_loss(held_out)) for held_out in job.held_out if len(held_out) < 2]

@@ -112,6 +112,7 @@ def typed(column: pd.Series) -> pd.Series:
 
 
 def spelling(value: object, keep_spaces: bool = False) -> str:
+    value = value.decode(errors="replace") if isinstance(value, bytes) else value
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value).strip() if keep_spaces else " ".join(str(value).split())

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from genoscale.cohort import Cohort
 from genoscale.families.base import Target
 from genoscale.learners.base import Chosen, Learner, TrainingSet
 from genoscale.learners.subset import SubsetLearner
@@ -12,7 +13,7 @@ from genoscale.scan.splits import Splits
 from genoscale.settings.fitting import Settings
 from genoscale.store.matrix import Matrix
 from genoscale.training.study import Study
-from genoscale.transforms import Transform, default_transform, transform_named
+from genoscale.transforms import Transform, transform_named
 from genoscale.validation.choice import Choice
 from genoscale.validation.tasks import HeldOut, Trained, inner_losses, inside
 
@@ -39,7 +40,8 @@ class Job:
     seconds: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, matrix: Matrix, study: Study, settings: Settings, nested: bool = False) -> "Job":
+    def of(cls, cohort: Cohort, study: Study, settings: Settings, nested: bool = False) -> "Job":
+        matrix = cohort.matrix
         check_room(matrix, settings.top, len(study.training), fitting=True)
         learner: Learner
         if settings.fits_subsets:
@@ -48,8 +50,9 @@ class Job:
             from genoscale.learners.estimator import EstimatorLearner
 
             learner = EstimatorLearner.of(settings, study.target.family)
-        transform = (
-            transform_named(settings.transform) if settings.transform else default_transform(matrix.profile)
+        kind = transform_named(settings.transform) if settings.transform else cohort.suited
+        transform = kind.learn(matrix.profile[matrix.columns[study.training]], matrix.n_features).bound(
+            lambda through: matrix.measure(through.compact) if through else matrix.profile
         )
         return cls(matrix, study, settings, transform, learner, study.held_out(nested or learner.validates))
 

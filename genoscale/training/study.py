@@ -2,7 +2,10 @@
 
 import logging
 import re
+import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -23,7 +26,10 @@ log = logging.getLogger("genoscale")
 
 @dataclass(frozen=True)
 class Study:
-    """Every array runs over the matrix's samples. `folds` is -1 outside the training samples."""
+    """Every array runs over the matrix's samples. `folds` is -1 outside the training samples.
+
+    `by_name` sorts the samples. Work goes in that order, so that the order of the matrix's samples does not matter.
+    """
 
     target: Target
     folds: np.ndarray
@@ -32,10 +38,16 @@ class Study:
     groups: np.ndarray | None
     covariates: tuple[Covariate, ...]
     design: np.ndarray
+    by_name: np.ndarray
+    score_by: pd.Series | None
+
+    @cached_property
+    def training(self) -> np.ndarray:
+        return self.by_name[self.folds[self.by_name] >= 0]
 
     @property
-    def training(self) -> np.ndarray:
-        return np.flatnonzero(self.folds >= 0)
+    def tested(self) -> np.ndarray:
+        return self.by_name[self.test[self.by_name]]
 
     @property
     def predicted(self) -> np.ndarray:
@@ -76,6 +88,7 @@ def plan_study(cohort: Cohort, name: str, settings: Settings) -> Study:
         )
     target = labelled_target(cohort, name, settings, chosen := cohort.where(settings.where))
     tested = cohort.where(settings.test, "--test") if settings.test else np.zeros(len(cohort.table), bool)
+    refuse_leak(target.name, [name for _, name in cohort.labels_among({target.name})])
     columns = [_covariate_column(cohort, covariate) for covariate in settings.covariates]
     if any(column.name == target.name for column in columns):
         raise GenoscaleError(f"{target.name!r} is the target, so it cannot be a covariate as well.")
@@ -92,13 +105,22 @@ def plan_study(cohort: Cohort, name: str, settings: Settings) -> Study:
         raise GenoscaleError(
             f"--test {settings.test!r} leaves no sample with a label of {target.name!r} for {side}."
         )
-    if settings.score_by:
-        cohort.column(settings.score_by)  # a mistyped name should not cost a whole fit
-    groups = _groups(cohort, settings.groups, training, test)
-    folds = np.full(len(training), -1)
-    folds[training] = _folds(cohort, target, training, groups, settings)
+    by_name = np.argsort(cohort.table.index.to_numpy(str), kind="stable")
+    named = None if settings.groups is None else _group_names(cohort, settings.groups)
+    groups = None if named is None else _groups(named, by_name, training, test)
+    folds, rows = np.full(len(training), -1), by_name[training[by_name]]
+    folds[rows] = _folds(cohort, target, rows, groups, settings)
     target.family.check_folds(target.name, target.values[training], folds[training])
-    return Study(target, folds, test, unlabelled, groups, covariates, terms)
+    score_by = cells.as_text(cohort.column(settings.score_by)) if settings.score_by else named
+    return Study(target, folds, test, unlabelled, groups, covariates, terms, by_name, score_by)
+
+
+def refuse_leak(target: str, features: Iterable[str]) -> None:
+    if leaked := [name for name in features if cells.folded(name) == cells.folded(target)]:
+        raise GenoscaleError(
+            f"The matrix has a feature named {leaked[0]!r}, which is the target, so a model would read the answer. "
+            f"Convert the table again without it: if it is a column, with --drop-column {shlex.quote(leaked[0])}."
+        )
 
 
 def _covariate_column(cohort: Cohort, name: str) -> pd.Series:
@@ -108,13 +130,22 @@ def _covariate_column(cohort: Cohort, name: str) -> pd.Series:
     return cohort.column(name)
 
 
-def _groups(cohort: Cohort, name: str | None, training: np.ndarray, test: np.ndarray) -> np.ndarray | None:
-    if name is None:
-        return None
-    groups = pd.factorize(cells.as_text(cohort.column(name)), sort=True)[0]
+def _group_names(cohort: Cohort, name: str) -> pd.Series:
+    if name.lower() != "auto" or name in cohort.table:
+        return cells.as_text(cohort.column(name))
+    if (levels := cohort.lineages) is None:
+        raise GenoscaleError(
+            "--groups auto found no lineages: no samples are clearly related. Omit it, or name a column."
+        )
+    log.info(f"The samples fall into {levels[0].max() + 1:,} lineages.")
+    return pd.Series([f"lineage {code + 1}" for code in levels[0]], cohort.table.index, object, "lineage")
+
+
+def _groups(named: pd.Series, by_name: np.ndarray, training: np.ndarray, test: np.ndarray) -> np.ndarray:
+    groups, name = pd.factorize(named, sort=True)[0], named.name
     if alone := int((groups[training] < 0).sum()):
         log.info(f"{alone:,} training samples have no {name!r}; each is a group of its own.")
-    groups = np.where(groups < 0, groups.max() + 1 + np.arange(len(groups)), groups)
+    groups = np.where(groups < 0, groups.max() + 1 + np.argsort(by_name), groups)
     if shared := int(np.isin(groups[test], groups[training]).sum()):
         log.info(f"{shared:,} of {test.sum():,} test samples share their {name!r} with a training sample.")
     return groups
@@ -125,7 +156,7 @@ def _folds(
 ) -> np.ndarray:
     units = None if groups is None else np.unique(groups[training], return_inverse=True)[1]
     if isinstance(settings.folds, str):
-        folds, labels = pd.factorize(cells.typed(cohort.column(settings.folds))[training], sort=True)
+        folds, labels = pd.factorize(cells.typed(cohort.column(settings.folds)).iloc[training], sort=True)
         if folds.min() < 0 or not 2 <= len(labels) <= MAX_FOLDS:
             raise GenoscaleError(
                 f"The column {settings.folds!r} must give each training sample one of 2 to {MAX_FOLDS} folds; "
@@ -135,9 +166,9 @@ def _folds(
             raise GenoscaleError(f"The folds in {settings.folds!r} split groups of {settings.groups!r}.")
         return folds
     n_folds = settings.folds
-    if training.sum() < max(n_folds, 6):
+    if len(training) < max(n_folds, 6):
         raise GenoscaleError(
-            f"{training.sum()} training samples are too few for {n_folds}-fold cross-validation."
+            f"{len(training)} training samples are too few for {n_folds}-fold cross-validation."
         )
     if units is not None and units.max() + 1 < n_folds:
         if (n_folds := int(units.max()) + 1) < 2:

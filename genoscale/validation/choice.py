@@ -9,9 +9,8 @@ from genoscale.errors import GenoscaleError
 
 Choice = tuple[int, int]
 
-# How much held-out log-likelihood a larger model must gain: over the empty one, and over any other,
-# unless that is more than a hundredth of all there is to gain.
-_EMPTY_MARGIN, _MARGIN = 3.0, 2.0
+# A size is nearly the best within this much held-out log-likelihood, or this share of all there is to gain.
+_MARGIN, _SHARE = 2.0, 0.005
 # In standard errors: how clearly the best fit must beat the smallest size, and any other smaller one.
 _OVER_SMALLEST, _OVER_SMALLER = 1.5, 0.25
 # The share of the smallest size's loss that each further size must remove.
@@ -27,14 +26,20 @@ def best(values: np.ndarray) -> Choice:
     return r, s
 
 
-def worth_trying(log_losses: np.ndarray, sizes: Sequence[int]) -> int:
-    """How many sizes compete, given each one's held-out negative log-likelihood.
+def lean_or_broad(losses: np.ndarray, log_losses: np.ndarray, sizes: Sequence[int], bar: float) -> Choice:
+    """A few features where they clearly explain the trait, and otherwise all the room there is, well shrunk.
 
-    Noise can win every fold, but only by a hair. So no size beyond the first that is nearly best is tried.
+    Weak signals are spread over many features, and cross-validation is too noisy to tell which few are best:
+    a ridge averages them better. `losses` is folds by ridges by sizes, and `log_losses` their sums as negative
+    log-likelihoods. `bar` is what the best of all the features could gain by chance, had it seen the labels.
     """
-    shortfall = log_losses - log_losses.min()
-    margins = np.where(np.array(sizes) == 0, _EMPTY_MARGIN, min(_MARGIN, shortfall[0] / 100))
-    return int(np.argmax(shortfall <= margins)) + 1
+    totals, each = losses.sum(axis=0), log_losses.min(axis=0)
+    nearly_best = each <= each.min() + max(_MARGIN, _SHARE * (each[0] - each.min()))
+    ridge, size = best_of_folds(losses[..., : np.argmax(nearly_best) + 1])
+    earned = (each[0] - log_losses[ridge, size]) / max(1, sizes[size] - sizes[0])
+    most_explained = totals[ridge, size] <= totals[:, 0].min() / 2
+    decisive = earned >= (bar if most_explained else 2 * bar) or each[-1] - log_losses[ridge, size] >= bar
+    return (ridge, size) if decisive or len(totals) == 1 else (int(totals[:, -1].argmin()), len(sizes) - 1)
 
 
 def best_of_folds(losses: np.ndarray) -> Choice:

@@ -45,9 +45,14 @@ def criterion_values(
         for s, fit in enumerate(fits):
             if s == 0 or fit.n_free <= limit:
                 value = n_samples * math.exp(2 * fit.loss / n_samples) if function is LinearSIC else fit.loss
-                n_parameters = fit.n_free * max(1, len(fit.intercept) - 1)
+                n_parameters = fit.n_free * parameters_each(path)
                 values[r, s] = function(value, max(1, n_features), n_parameters, n_samples)
     return values
+
+
+def parameters_each(path: FitPath) -> int:
+    """Of a feature's coefficients for several classes, one is free to choose."""
+    return max(1, len(path.fits[0][0].intercept) - 1)
 
 
 def criterion_limit(n_samples: int, n_features: int) -> int:

@@ -61,18 +61,18 @@ def test_shuffled_labels_score_as_chance():
     assert np.mean(aucs) == pytest.approx(0.5, abs=0.04)
 
 
-def test_noise_usually_gives_the_empty_model_and_says_so():
-    empty = 0
+def test_noise_is_called_no_better_than_chance_and_lists_no_features():
+    verdicts = []
     for seed in range(12):
         rng = np.random.default_rng(seed)
         counts, y = rng.random((3000, 120)) < rng.random((3000, 1)) / 2, rng.permutation(120)
-        ds = dataset(counts, y=y % 2 if seed % 2 else y)
-        result = gs.fit(ds, "y", **QUICK)
-        if not result.model.features:
-            empty += 1
-            assert "model is empty" in repr(result)
-            assert result.model.predict(ds).iloc[:, -1].tolist() == pytest.approx([ds.y.values.mean()] * 120)
-    assert empty >= 10
+        result = gs.fit(dataset(counts, y=y % 2 if seed % 2 else y), "y", **QUICK)
+        verdicts.append(result.metrics["cv"]["better_than_chance"])
+        if not verdicts[-1]:
+            assert repr(result).startswith("No better than chance")
+            assert "stability" not in repr(result)
+            assert "No better than chance" in result._repr_html_()
+    assert sum(verdicts) <= 2
 
 
 def crowded(seed=0, n=500, copies=3000):
@@ -106,7 +106,7 @@ def test_held_out_labels_change_nothing_in_their_fold(target, options):
     changed = np.where(ds.fold == 2, 1 - ds[target].values[::-1].astype(float), ds[target].values)
     for data in (ds, ds.assign_coords({target: ("sample", changed)})):
         cohort = Cohort.of(data)
-        job = Job.of(cohort.matrix, plan_study(cohort, target, settings), settings)
+        job = Job.of(cohort, plan_study(cohort, target, settings), settings)
         runs += Passes(cohort.matrix, [job]).run()
     before, after = runs
     for held_out in before.held_out:

@@ -47,7 +47,7 @@ def test_all_cells_share_one_scan_and_one_gather(ds, monkeypatch):
     reads, original = [], Store.fastest
     monkeypatch.setattr(Store, "fastest", lambda *args: reads.append(args[1]) or original(*args))
     gs.sweep(ds, ["y", "mic", "site"], top=[5, 30], transform=["log", "presence"], sparsity=0, refine=0)
-    assert sorted(reads) == [0, 0, 1, 1]
+    assert sorted(reads) == [0, 0, 0, 1, 1, 1]  # the third read is for lineages
 
 
 def test_the_best_setting_is_scored_without_the_luck_of_being_chosen():
@@ -110,3 +110,12 @@ def test_replacing_a_sweep_leaves_no_run_of_a_former_target(ds, tmp_path):
     gs.sweep(ds, "mic", out=tmp_path / "out", sparsity=1)
     gs.sweep(ds, "y", out=tmp_path / "out", sparsity=1, overwrite=True)
     assert [path.parent.name for path in tmp_path.glob("out/*/model.json")] == ["y"]
+
+
+def test_a_targets_report_agrees_with_its_folds_and_with_the_tables(ds):
+    outcome = gs.sweep(ds, "site", top=[2, 5, 200], sparsity=4, refine=0, repeats=2)
+    run, table = outcome.runs["site"], outcome.table
+    shares = run.folds.feature.value_counts() / 5
+    assert run.features.stability.tolist() == shares.reindex(run.features.feature, fill_value=0).tolist()
+    assert f"their mean, AUC {outcome.best.auc.item():.3f}" in repr(run)
+    assert outcome.best.top.item() == table.top[table.validation_loss.idxmin()]

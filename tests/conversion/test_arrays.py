@@ -84,3 +84,25 @@ def test_whole_numbers_too_large_to_mix_with_floats():
     with pytest.raises(GenoscaleError, match="limit"):
         converted(pd.DataFrame({"g1": [2**53 + 1]}))
     assert converted(pd.DataFrame({"g1": [1e18]})).iloc[0, 0] == 1e18
+
+
+def test_every_option_applies_or_is_refused(tmp_path):
+    import anndata
+
+    assert_same(converted(EXPECTED.T.assign(mic=1.5), drop_columns=["mic"]), EXPECTED)
+    cells = anndata.AnnData(EXPECTED.T * 0.5, layers={"counts": EXPECTED.T.to_numpy()})
+    assert_same(converted(cells, layer="counts"), EXPECTED)
+    assert_same(
+        converted(ARRAY.rename(sample="cell").to_dataset(name="x"), variable="x", sample_dim="cell"), EXPECTED
+    )
+    EXPECTED.to_csv(tmp_path / "t.csv")
+    for value, options in [
+        (EXPECTED.T, {"layer": "counts"}),
+        (EXPECTED.T, {"drop_columns": "mic"}),
+        (cells, {"drop_columns": "g1"}),
+        (cells, {"layer": "count"}),
+        (ARRAY, {"samples_as_rows": True}),
+        (tmp_path / "t.csv", {"layer": "counts"}),
+    ]:
+        with pytest.raises(GenoscaleError, match=r"does not take|has no"):
+            converted(value, **options)

@@ -1,4 +1,5 @@
 import gzip
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -129,3 +130,27 @@ def test_row_numbers_are_never_taken_for_numbered_samples(tmp_path):
 def test_a_numeric_trait_is_no_rival_to_a_column_named_for_samples():
     frame = pd.DataFrame({"age": [3, 1, 2], "sample_id": [1, 2, 3]})
     assert join(frame, ["1", "2", "3"])["age"].tolist() == [3, 1, 2]
+
+
+def test_a_workbook_that_understates_its_size_is_read_whole(tmp_path):
+    samples = [f"s{i}" for i in range(120)]
+    pd.DataFrame({"sample": samples, "y": range(120)}).to_excel(tmp_path / "right.xlsx", index=False)
+    with ZipFile(tmp_path / "right.xlsx") as right, ZipFile(tmp_path / "wrong.xlsx", "w") as wrong:
+        assert b"A1:B121" in right.read("xl/worksheets/sheet1.xml")
+        for name in right.namelist():
+            wrong.writestr(name, right.read(name).replace(b"A1:B121", b"A1:B61"))
+    assert join(tmp_path / "wrong.xlsx", samples)["y"].tolist() == list(map(str, range(120)))
+
+
+def test_qiimes_directives_are_followed(tmp_path):
+    rows = [
+        "id\tward\tsite",
+        "#q2:types\tcategorical\t",
+        "#q2:missing\t\tINSDC:missing",
+        "a\t1\tgut",
+        "b\t12\tnot collected",
+    ]
+    (tmp_path / "m.tsv").write_text("\n".join(rows))
+    table = join(tmp_path / "m.tsv", ["a", "b"])
+    assert list(table["ward"].cat.categories) == ["1", "12"]
+    assert cells.as_text(table["site"]).tolist() == ["gut", None]

@@ -69,3 +69,27 @@ def test_quoted_codes_match_as_text_and_a_value_that_nobody_has_is_reported(capl
     table = pd.DataFrame({"lineage": ["4.1", "4.10", "2"]})
     assert matching(table, "lineage in ['4.10', '22']").tolist() == [False, True, False]
     assert "No sample has '22'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("C.str.contains('F') or Y > 2015", [True, True, False, False]),
+        ("Y > 2015 or C.str.contains('F')", [True, True, False, False]),
+        ("not C.str.startswith('U')", [True, True, False, True]),
+        ("e >= '2015-06'", [False, True, True, False]),
+        ("e == '2015-06'", [False, True, False, False]),
+        ("e.dt.year == 2015 and i.dt.month < 6", [True, False, False, False]),
+        ("i.str.startswith('2015-0')", [True, True, False, False]),
+    ],
+)
+def test_gaps_in_text_are_false_and_dates_are_dates(query, expected):
+    table = pd.DataFrame(
+        {
+            "C": ["France", "", "UK", ""],
+            "Y": ["2014", "2016", "2014", "2014"],
+            "e": ["28/01/2015", "15/06/2015", "01/02/2016", ""],
+            "i": ["2015-01-28", "2015-06-15", "2016-02-01", ""],
+        }
+    )
+    assert matching(table, query).tolist() == expected

@@ -322,3 +322,9 @@ def test_bad_input_is_named(settings, options, message):
 def test_an_endless_exhaustive_search_is_refused():
     with pytest.raises(GenoscaleError, match="Use ScopeSolver"):
         solve(BaseSolver(100, 10), regression(p=100))
+
+
+def test_preselected_groups_are_named_by_their_labels():
+    solver = ScopeSolver(6, 1, group=[1, 1, 2, 2, 3, 3], preselect=[1])
+    solver.solve(lambda x: ((x - np.arange(1, 7)) ** 2).sum(), gradient=lambda x: 2 * (x - np.arange(1, 7)))
+    assert solver.support_set.tolist() == [0, 1]
