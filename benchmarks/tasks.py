@@ -1,6 +1,7 @@
 """The public prediction tasks. Set GENOSCALE_PUBLIC_DATA to the folder that holds them."""
 
 import os
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,21 @@ from genoscale.store.layout import FORMAT_VERSION
 DATA = Path(os.environ.get("GENOSCALE_PUBLIC_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
+PNEUMOCOCCI = "pneumococcus/assemblies.tar.zst"
+
+
+def pneumococci() -> Path:
+    """The folder of assemblies."""
+
+    def unpack(folder: Path) -> None:
+        folder.mkdir()
+        subprocess.run(
+            ["tar", "--zstd", "-xf", DATA / PNEUMOCOCCI, "--strip-components=1"], cwd=folder, check=True
+        )
+
+    return cached("pneumococci", unpack)
+
+
 @dataclass(frozen=True)
 class Task:
     matrix: str
@@ -22,7 +38,8 @@ class Task:
 
     def store(self) -> Path:
         name = f"{self.matrix.replace('/', '-')}-format-{FORMAT_VERSION}.zarr"
-        return cached(name, lambda path: gs.convert(DATA / self.matrix, path))
+        source = pneumococci() if self.matrix == PNEUMOCOCCI else DATA / self.matrix
+        return cached(name, lambda path: gs.convert(source, path))
 
     def dataset(self) -> xr.Dataset:
         """The labelled samples, with the trait as `y`."""
@@ -67,6 +84,10 @@ TASKS = {
         "klebsiella/kpn_spe.meropenem_phenotype.phen",
         "meropenem_ris",
     ),
+    **{
+        f"pneumococcus, {drug}": Task(PNEUMOCOCCI, "pneumococcus/metadata.tsv", drug)
+        for drug in ("pen", "ery", "sxt", "cro")
+    },
     "Crohn's activity": _study("gevers", "pcdai-ileum", numeric=True),
     "infant age": _study("yatsunenko", "baby-age", numeric=True),
     "Nugent score": _ravel("nugent-score", numeric=True),

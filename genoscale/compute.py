@@ -3,6 +3,7 @@
 import sys
 import uuid
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -29,6 +30,19 @@ def thread_count() -> int:
     if client := current_client():
         return max(1, sum(client.nthreads().values()))
     return dask.config.get("num_workers", None) or CPU_COUNT
+
+
+def memory_room(needed: int) -> int:
+    """The bytes that work may take, within the limits of a container, a batch job or a Dask worker."""
+    if needed < 2**27:  # spares an import
+        return needed
+    from distributed import get_worker
+    from distributed.system import memory_limit
+
+    limit = memory_limit()
+    with suppress(ValueError):
+        limit = min(limit, get_worker().memory_manager.memory_limit or limit)
+    return int(0.8 * limit)
 
 
 class _Opaque:

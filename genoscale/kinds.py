@@ -33,6 +33,13 @@ class Kind:
         """The kind of a matrix from which features may have been left out."""
         return self
 
+    def n_candidates(self, n_features: int) -> int:
+        """How many different features a model is chosen from, as far as that is known."""
+        return n_features
+
+    def counted(self, n_features: int) -> str:
+        return f"{n_features:,} features"
+
     def to_json(self) -> dict[str, Any]:
         return {"name": self.name, **asdict(self)}
 
@@ -67,8 +74,31 @@ class Sequences(Kind):
         return replace(self, k=None)
 
 
+@dataclass(frozen=True)
+class Segments(Sequences):
+    """Runs of overlapping k-mers, of `shortest` bases each, that have the same count in every sample.
+
+    With `k`, each of the samples' k-mers is in exactly one of them.
+    """
+
+    name: ClassVar[str] = "segments"
+    n_kmers: int | None = None
+    n_patterns: int | None = None
+
+    def partial(self) -> Self:
+        return replace(self, k=None, n_kmers=None, n_patterns=None)
+
+    def n_candidates(self, n_features: int) -> int:
+        return self.n_patterns or n_features
+
+    def counted(self, n_features: int) -> str:
+        if not self.n_kmers:
+            return super().counted(n_features)
+        return f"{n_features:,} segments ({self.n_kmers:,} {self.k}-mers, {self.n_patterns:,} patterns)"
+
+
 LABELS = Kind()
-_KINDS = {kind.name: kind for kind in (Kind, Sequences)}
+_KINDS = {kind.name: kind for kind in (Kind, Sequences, Segments)}
 
 
 def kind_of(names: Sequence[str], from_counter: bool = False) -> Kind:

@@ -18,13 +18,13 @@ def convert(
     overwrite: bool = False,
     **reader_options: Any,
 ) -> Summary:
-    """Convert count matrices into a store, in bounded memory, on the current Dask scheduler.
+    """Convert assemblies or count matrices into a store, on the current Dask scheduler.
 
     Parameters
     ----------
     inputs
-        A file, a folder or any Zarr, a DataFrame whose rows are samples, a DataArray over `sample` and `feature`,
-        an AnnData, or a list of these. Several inputs are aligned by sample and feature name.
+        A file, a folder, a list file or any Zarr, a DataFrame whose rows are samples, a DataArray over `sample` and
+        `feature`, an AnnData, or a list of these. Several inputs are aligned by sample and feature name.
     store
         The folder to write. It appears, or changes, only once the result is complete.
     append
@@ -32,6 +32,6 @@ def convert(
     overwrite
         Replace an existing store.
     **reader_options
-        The other options of `genoscale convert`, such as `format`, `samples_as_rows` or `sample_dim`.
+        The other options of `genoscale convert`, such as `k`, `format`, `samples_as_rows` or `sample_dim`.
     """
     return pipeline.convert(inputs, store, Reading(**reader_options), append, overwrite)

@@ -9,6 +9,7 @@ import pandas as pd
 from genoscale.cohort import Cohort
 from genoscale.errors import GenoscaleError, examples
 from genoscale.output import folders
+from genoscale.samples.oddities import odd_samples
 from genoscale.settings.fitting import Settings
 from genoscale.store.layout import FORMAT_VERSION
 from genoscale.store.matrix import Matrix
@@ -29,7 +30,7 @@ def describe_store(cohort: Cohort) -> str:
     )
     facts = {
         "Store": f"{location} (read through Zarr; `genoscale convert` makes a store that scans faster)",
-        "Features": f"{matrix.n_features:,} {matrix.kind.name}: {examples(first[:3])}",
+        "Features": f"{matrix.kind.counted(matrix.n_features)}: {examples(first[:3])}",
         "Samples": f"{len(matrix.samples):,}: {examples(matrix.samples[:3])}",
         "Counts": str(matrix.dtype),
     }
@@ -45,7 +46,7 @@ def describe_store(cohort: Cohort) -> str:
         )
     if cohort.table.shape[1]:
         facts["Metadata"] = examples(cohort.table.columns, 100)
-    return "\n".join(f"{name:<9} {value}" for name, value in facts.items())
+    return "\n".join([*(f"{name:<9} {value}" for name, value in facts.items()), *odd_samples(cohort.table)])
 
 
 def verify(matrix: Matrix) -> str:

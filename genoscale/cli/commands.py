@@ -37,14 +37,16 @@ def demo(
 def convert(
     inputs: Annotated[
         list[str],
-        typer.Argument(metavar="INPUT...", help="Matrices, k-mer dumps, folders or Zarrs; - for a pipe."),
+        typer.Argument(
+            metavar="INPUT...", help="Assemblies, matrices, k-mer dumps, Zarrs, or folders or lists of them."
+        ),
     ],
     store: Annotated[str, typer.Argument(metavar="STORE", help="The store to write, such as counts.zarr.")],
     append: Annotated[bool, typer.Option("--append", help="Add the inputs' samples to the store.")] = False,
     overwrite: Overwrite = False,
     **keywords: Any,
 ) -> None:
-    """Convert count matrices or k-mer dumps into a store."""
+    """Convert assemblies, count matrices or k-mer dumps into a store."""
     from genoscale.api.convert import convert
 
     print(convert(inputs, store, append=append, overwrite=overwrite, **keywords))

@@ -11,7 +11,7 @@ import typer
 
 from genoscale.cli.scheduling import Scheduler, Workers, scheduling
 from genoscale.errors import GenoscaleError
-from genoscale.settings.option import Options
+from genoscale.settings.option import Options, flag
 
 StorePath = Annotated[str, typer.Argument(metavar="STORE", help="A store's path or URL.", show_default=False)]
 TargetName = Annotated[str, typer.Option(metavar="COLUMN", help="The metadata column to predict.")]
@@ -59,7 +59,7 @@ def _annotation(field: Field, repeated: bool) -> Any:
     kind: Any = help.typed or field.type
     kind = list[kind] if repeated else kind
     option = typer.Option(
-        help.flag or f"--{field.name.replace('_', '-')}",
+        flag(field),
         help=help.text + " Repeat for each." * (get_origin(kind) is list),
         metavar=help.metavar,
         rich_help_panel=help.panel,

@@ -4,8 +4,9 @@ Complete sets of k-mers stay sorted instead. Either way, appending gives what co
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from genoscale import progress
 from genoscale.conversion import spool
 from genoscale.conversion.attempt import Attempt
 from genoscale.conversion.matching import Matches, match
-from genoscale.conversion.parts import Part, PartWriter, Staged, all_names, widest
+from genoscale.conversion.parts import Filling, Named, Part, PartWriter, Staged, all_names, widest
 from genoscale.errors import GenoscaleError, examples
 from genoscale.formats.pieces import SLAB_BYTES, Piece
 from genoscale.kinds import Kind, common_kind
@@ -48,7 +49,7 @@ class Placed:
 class Alignment:
     layout: Layout
     samples: list[str]
-    named: Part  # the part whose names are the matrix's
+    named: Named
     placed: list[Placed]
     kind: Kind
 
@@ -65,7 +66,7 @@ def align(attempt: Attempt, parts: Sequence[Part]) -> Alignment:
         (part,) = parts
         layout = Layout.plan(part.n_features, len(part.samples), part.dtype)
         return Alignment(layout, part.samples, part, [Placed(part, 0, slice(None))], part.kind)
-    samples, columns, cohorts = _align_samples(parts)
+    samples, columns, cohorts = align_samples(parts)
     kinds = [part.kind for part in parts]
     lengths = {part.label: length for part in parts if (length := part.kind.complete_length)}
     k = check_same_k(lengths) if all(part.label in lengths for part in parts) else None
@@ -89,7 +90,9 @@ def align(attempt: Attempt, parts: Sequence[Part]) -> Alignment:
     )
 
 
-def _align_samples(parts: Sequence[Part]) -> tuple[list[str], list[slice | np.ndarray], np.ndarray]:
+def align_samples(
+    parts: Sequence[Part], disjoint: bool = False
+) -> tuple[list[str], list[slice | np.ndarray], np.ndarray]:
     """All samples, each part's columns among them, and a number that parts with common samples share."""
     places: dict[str, int] = {}
     owners: list[int] = []
@@ -97,6 +100,11 @@ def _align_samples(parts: Sequence[Part]) -> tuple[list[str], list[slice | np.nd
     cohorts = np.arange(len(parts))
     for index, part in enumerate(parts):
         own = [places.setdefault(sample, len(places)) for sample in part.samples]
+        if disjoint and min(own) < len(owners):
+            raise GenoscaleError(
+                f"{parts[owners[min(own)]].label} and {part.label} both have the sample "
+                f"{list(places)[min(own)]!r}. Rename or omit one."
+            )
         owners += [index] * (len(places) - len(owners))
         cohorts[np.isin(cohorts, cohorts[list({owners[column] for column in own})])] = index
         columns.append(slice(own[0], own[-1] + 1) if (np.diff(own) == 1).all() else np.array(own))
@@ -198,15 +206,26 @@ def _move(attempt: Attempt, layout: Layout, numbered: tuple[int, Part]) -> tuple
     runs = enumerate(_read_rows(attempt, index, _ROWS_AT_ONCE))
     if all((rows == first + i * _ROWS_AT_ONCE + np.arange(len(rows))).all() for i, rows in runs):
         return part, first
+    return moved(attempt, layout, index, part, partial(_read_rows, attempt, index)), 0
+
+
+def moved(
+    attempt: Attempt,
+    layout: Layout,
+    index: int,
+    part: Filling,
+    rows_by: Callable[[int], Iterable[np.ndarray]],
+) -> Staged:
+    """A copy of a part with its features in the matrix's rows, which `rows_by` gives in steps of some length."""
     step = min(_ROWS_AT_ONCE, max(1, SLAB_BYTES // (len(part.samples) * part.dtype.itemsize)))
     with spool.writing(path := attempt.scratch / f"moved-{index}") as file:
         writer = PartWriter(file, part.label)
-        for i, rows in enumerate(_read_rows(attempt, index, step)):
+        for i, rows in enumerate(rows_by(step)):
             attempt.check()
             counts = np.zeros((len(rows), len(part.samples)), part.dtype)
             part.fill(counts, i * step)
             order = np.argsort(rows)
             for members in np.split(order, np.flatnonzero(np.diff(rows[order] // layout.chunk_features)) + 1):
-                writer.add_rows(rows[members], counts[members])
+                writer.add_rows(rows[members], counts.take(members, axis=0))
         writer.finish(n_features=layout.n_features)
-    return Staged.open(path, part.label), 0
+    return Staged.open(path, part.label)

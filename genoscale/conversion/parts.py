@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from pathlib import Path
 from sys import intern
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -22,23 +22,28 @@ NAMES_AT_ONCE = 2**18
 _NAMES_IN_A_RUN = 2**13
 
 
-class Part(Protocol):
+class Named(Protocol):
+    def names(self, start: int, stop: int) -> list[str]: ...
+
+
+class Filling(Protocol):
     @property
     def label(self) -> str: ...
     @property
     def samples(self) -> list[str]: ...
     @property
-    def n_features(self) -> int: ...
-    @property
     def dtype(self) -> np.dtype: ...
-    @property
-    def kind(self) -> Kind:
-        """A complete set of k-mers comes in sorted order."""
-
-    def names(self, start: int, stop: int) -> list[str]: ...
 
     def fill(self, out: np.ndarray, start: int) -> None:
         """Copy into `out`, which is zero, the features from `start` on. It may reach past either end."""
+
+
+class Part(Named, Filling, Protocol):
+    @property
+    def n_features(self) -> int: ...
+    @property
+    def kind(self) -> Kind:
+        """A complete set of k-mers comes in sorted order."""
 
 
 def all_names(part: Part) -> Iterator[list[str]]:
@@ -155,7 +160,7 @@ class Staged:
     kind: Kind = LABELS
 
     @classmethod
-    def open(cls, path: Path, label: str) -> "Staged":
+    def open(cls, path: Path, label: str) -> Self:
         about = spool.description(path)
         runs, tiles = (np.frombuffer(about[key], np.int64).reshape(-1, 3) for key in ("runs", "tiles"))
         samples = list(map(intern, about["samples"]))  # partitions repeat one list many times

@@ -12,14 +12,20 @@ from typing import TYPE_CHECKING, Any
 
 from genoscale.conversion.alignment import Alignment, align
 from genoscale.conversion.attempt import Attempt
+from genoscale.conversion.census import Census
 from genoscale.conversion.parts import Part
-from genoscale.conversion.staging import Input, Staging, stage
+from genoscale.conversion.plan import Input, check_joining, plan
+from genoscale.conversion.segments import align_segments, need_merging
+from genoscale.conversion.staging import Staging, stage
 from genoscale.errors import GenoscaleError, WriteError, examples
 from genoscale.formats import registry
+from genoscale.formats.inputs import expand
 from genoscale.formats.location import Location
 from genoscale.formats.obs import has_obs, read_obs
+from genoscale.kinds import Segments
 from genoscale.output import folders
 from genoscale.output.claim import Output, claim
+from genoscale.samples.oddities import odd_samples
 from genoscale.settings.reading import Reading
 from genoscale.store import writing
 from genoscale.store.description import STORE, own_arrays
@@ -42,10 +48,11 @@ class Summary:
     n_bytes: int
     formats: list[str]
     reused: int
+    features: str
 
     def __str__(self) -> str:
         return (
-            f"Wrote {self.store}: {self.n_samples:,} samples x {self.n_features:,} features, {self.dtype}, "
+            f"Wrote {self.store}: {self.n_samples:,} samples x {self.features}, {self.dtype}, "
             f"{self.n_bytes / 1e6:,.2f} MB on disk (from {', '.join(self.formats)})."
         )
 
@@ -55,18 +62,22 @@ def convert(
 ) -> Summary:
     if append and overwrite:
         raise GenoscaleError("--append keeps the store's samples and --overwrite drops them. Give only one.")
-    items = [Input.of(value, options) for value in registry.expand(inputs, options)]
-    job = hashlib.blake2b(repr((append, [item.key for item in items])).encode()).hexdigest()
+    values = expand(inputs, options)
     with claim(store, STORE, overwrite=None) as output:
+        old = []
+        if append:
+            _check_target(output, append, overwrite)
+            old = [Input.of(Location.of(output.path), Reading())]
+        items = plan(values, options, old)
+        job = hashlib.blake2b(repr((append, [item.key for item in items])).encode()).hexdigest()
         parts, receipt = output.work / "parts", output.work / "receipt.json"
         resumed = parts.exists()
         try:
             if not (summary := _published(output, receipt, job)):
                 _check_target(output, append, overwrite)
                 with output.drafting() as draft:
-                    summary = _convert(
-                        Attempt(parts, draft.parent / "scratch"), items, options, output, draft, append
-                    )
+                    attempt = Attempt(parts, draft.parent / "scratch")
+                    summary = _convert(attempt, old, items, options, output, draft)
                     receipt.write_text(
                         json.dumps({"job": job, "folder": draft.stat().st_ino, **asdict(summary)})
                     )
@@ -107,27 +118,36 @@ def _check_target(output: Output, append: bool, overwrite: bool) -> None:
 
 
 def _convert(
-    attempt: Attempt, items: list[Input], options: Reading, output: Output, draft: Path, append: bool
+    attempt: Attempt, old: list[Input], items: list[Input], options: Reading, output: Output, draft: Path
 ) -> Summary:
-    old = [Input.of(Location.of(output.path), Reading())] if append else []
+    check_joining([*old, *items])
     attempt.start()
     try:
         staging = stage(attempt, [*old, *items], options)
         if staging.reused:
-            log.info("Reused %d of %d inputs from an interrupted run.", staging.reused, len(items))
+            n_inputs = sum(item.size for item in items)
+            log.info("Reused %d of %d inputs from an interrupted run.", staging.reused, n_inputs)
         if old:
             _check_new_samples(output.shown, *staging.parts)
-        aligned = align(attempt, staging.parts)
+        aligned = (align_segments if need_merging(staging.parts) else align)(attempt, staging.parts)
         layout, variables = aligned.layout, _variables(aligned.samples, [*old, *items], staging)
-        receipts = attempt.map(_write_shard, (aligned, draft), layout.shards, "Writing")
+        written = attempt.map(_write_shard, (aligned, draft), layout.shards, "Writing")
     finally:
         attempt.stop()
-    notes = json.loads((output.path / "zarr.json").read_bytes()).get("attributes") if append else None
-    writing.finish(draft, layout, aligned.samples, aligned.kind, receipts, variables, notes)
+    kind, receipts = aligned.kind, [receipt for receipt, _ in written]
+    if isinstance(kind, Segments) and kind.k:
+        census = Census.joined([one for _, own in written for one in own])
+        kind, own = census.counted(kind), census.variables(aligned.samples)
+        variables = own if variables is None else variables.assign(**own)
+        for line in odd_samples(own):
+            log.warning("%s", line)
+    notes = json.loads((output.path / "zarr.json").read_bytes()).get("attributes") if old else None
+    writing.finish(draft, layout, aligned.samples, kind, receipts, variables, notes)
     size = sum((draft / name).stat().st_size for name in folders.entries(draft))
     formats = list(dict.fromkeys(staging.formats[len(old) :]))
+    shape = layout.n_samples, layout.n_features
     return Summary(
-        output.shown, layout.n_samples, layout.n_features, layout.dtype.name, size, formats, staging.reused
+        output.shown, *shape, layout.dtype.name, size, formats, staging.reused, kind.counted(shape[1])
     )
 
 
@@ -157,11 +177,16 @@ def _variables(samples: list[str], items: Sequence[Input], staging: Staging) -> 
     return joined(found, samples)
 
 
-def _write_shard(attempt: Attempt, shared: tuple[Alignment, Path], blocks: range) -> writing.Receipt:
-    aligned, root = shared
+def _write_shard(
+    attempt: Attempt, shared: tuple[Alignment, Path], blocks: range
+) -> tuple[writing.Receipt, list[Census]]:
+    (aligned, root), censuses = shared, list[Census]()
 
     def make(block: int) -> Any:
         attempt.check()
-        return aligned.block(block)
+        names, counts = aligned.block(block)
+        if isinstance(aligned.kind, Segments) and aligned.kind.k:
+            censuses[:] = [Census.joined([*censuses, Census.of(names, counts, aligned.kind.k)])]
+        return names, counts
 
-    return writing.write_shard(root, aligned.layout, blocks, make)
+    return writing.write_shard(root, aligned.layout, blocks, make), censuses

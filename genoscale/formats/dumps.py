@@ -11,10 +11,10 @@ from genoscale.formats.source import Source
 from genoscale.jit import kernel
 from genoscale.sequence.dna import BASE_CODES, NOT_A_BASE
 from genoscale.sequence.kmers import Kmers
+from genoscale.settings.reading import MAX_K
 from genoscale.text.numbers import MAX_COUNT
 from genoscale.text.stream import NEWLINE
 
-MAX_K = 256
 _LINE = re.compile(rf"\s*([ACGTacgt]{{1,{MAX_K}}})[ \t,;]+\d+\s*")
 _COUNT, _KMER = re.compile(r">(\d+)\s*"), re.compile(rf"([ACGTacgt]{{1,{MAX_K}}})\s*")
 _SPACE, _COMMA, _SEMICOLON, _ARROW, _ZERO = b" ,;>0"

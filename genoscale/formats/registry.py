@@ -1,17 +1,16 @@
 """Tell an input's format, and hand it to its reader."""
 
 import os
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
-from genoscale.errors import GenoscaleError, examples
+from genoscale.errors import GenoscaleError
 from genoscale.formats import (
-    arrays,
     dumps,
     fasta,
+    fastq,
+    file_list,
     fsm_lite,
     genolearn,
     hdf5,
@@ -20,12 +19,13 @@ from genoscale.formats import (
     roary,
     table,
 )
-from genoscale.formats.location import Location, is_zarr
 from genoscale.formats.pieces import Piece
 from genoscale.formats.source import Source, is_pipe
+from genoscale.settings.option import flag
 from genoscale.settings.reading import Reading
 
-DUMP, FASTA, HDF5, FSM_LITE = "dump", "fasta", "hdf5", "fsm-lite"
+DUMP, FASTA, FASTQ, HDF5, FSM_LITE, LIST = "dump", "fasta", "fastq", "hdf5", "fsm-lite", "list"
+OF_ONE_SAMPLE = (DUMP, FASTA, FASTQ)
 # A matrix's module has `read(source)`, which yields pieces.
 _MATRICES = {
     FSM_LITE: fsm_lite, "table": table, "roary": roary, "kmtricks": kmtricks,
@@ -33,6 +33,7 @@ _MATRICES = {
 }  # fmt: skip
 # Text that none of these recognises is a table.
 _SIGNS = {
+    FASTQ: fastq,
     "mtx": matrix_market,
     "roary": roary,
     FSM_LITE: fsm_lite,
@@ -48,10 +49,10 @@ _ALIASES = {
     **dict.fromkeys(["10x", "matrix-market"], "mtx"),
     "panaroo": "roary",
 }
-NAMES = [*_MATRICES, DUMP, FASTA]
+NAMES = [*_MATRICES, *OF_ONE_SAMPLE]
 _TEXT = {"format", "skip_lines", "encoding"}
 _DELIMITED = _TEXT | {"separator", "decimal"}
-_LAYOUT = _DELIMITED | {"samples_as_rows", "sample_names"}
+LAYOUT = _DELIMITED | {"samples_as_rows", "sample_names"}
 # The options that each kind of input takes.
 _TAKES = {
     "table": _DELIMITED | {"samples_as_rows", "drop_columns"},
@@ -63,9 +64,10 @@ _TAKES = {
     "DataFrame": {"samples_as_rows", "drop_columns"},
     "AnnData": {"layer"},
     "xarray": {"variable", "sample_dim", "feature_dim"},
-    **dict.fromkeys([FSM_LITE, DUMP, FASTA, "genolearn"], _TEXT),
+    FASTA: _TEXT | {"k"},
+    **dict.fromkeys([FSM_LITE, DUMP, FASTQ, "genolearn"], _TEXT),
 }
-_MATRIX_FILE = re.compile(r".*\.mtx(\.\w+)?")
+_GLANCE = 2**13
 
 
 def named(name: str | None) -> str | None:
@@ -84,17 +86,46 @@ def counts_kmers(format: str) -> bool:
 
 def check_options(options: Reading, kind: str, label: object) -> None:
     """An option that an input would ignore is refused."""
-    for name, value in vars(options).items():
-        if name not in _TAKES[kind] and value != getattr(Reading, name):
-            flag = "--drop-column" if name == "drop_columns" else f"--{name.replace('_', '-')}"
+    for one in fields(options):
+        if one.name not in _TAKES[kind] and getattr(options, one.name) != one.default:
             raise GenoscaleError(
-                f"{label} is {kind} input, which does not take {flag}. Omit that, or convert it apart."
+                f"{label} is {kind} input, which does not take {flag(one)}. Omit that, or convert it apart."
             )
 
 
 def detect(source: Source) -> str:
     check_options(source.options, format := _format(source), source.path)
     return format
+
+
+def glance(path: Path, options: Reading) -> str | None:
+    """The format that a file's first lines suggest, at little cost; None if they cannot be read."""
+    try:
+        with Source(path, options, limit=_GLANCE) as source:
+            format = _format(source)
+            may_list = format != HDF5 and named(options.format) in (None, *OF_ONE_SAMPLE)
+            is_sequence = fasta.recognise(source) or fastq.recognise(source) if may_list else True
+            return (
+                LIST
+                if not is_sequence and not options.samples_as_rows and file_list.recognise(source)
+                else format
+            )
+    except GenoscaleError:
+        return None
+
+
+def check_start(path: Path, options: Reading) -> None:
+    """Raise what reading an assembly's first lines would."""
+    with Source(path, options, limit=_GLANCE) as source:
+        if (format := detect(source)) == FASTQ:
+            raise GenoscaleError(
+                f"{path} holds reads. Assemble them, or count their k-mers with KMC or Jellyfish and give the dumps."
+            )
+        if format != FASTA:
+            raise GenoscaleError(
+                f"{path} is {format} input, not an assembly. Give it as an input of its own."
+            )
+        next(fasta.bases(source))
 
 
 def _format(source: Source) -> str:
@@ -107,76 +138,9 @@ def _format(source: Source) -> str:
                 return HDF5
     if chosen:
         return chosen
-    lines = list(source.head.values())
-    if lines[0].startswith("@") and "".join(lines[2:3]).startswith("+"):
-        raise GenoscaleError(
-            f"{path} holds reads. Count their k-mers with KMC or Jellyfish, and give the dumps."
-        )
     return next((name for name, module in _SIGNS.items() if module.recognise(source)), "table")
 
 
 def read(source: Source, format: str) -> Iterator[Piece]:
     """The pieces of a matrix."""
     return _MATRICES[format].read(source)
-
-
-def expand(inputs: Any, options: Reading) -> list[Any]:
-    """One path, Zarr or array for each input. A folder that is no format of its own stands for the files in it."""
-    named(options.format)
-    single = isinstance(inputs, str | os.PathLike) or arrays.is_array(inputs) or hasattr(inputs, "shape")
-    found: list[Any] = []
-    for item in [inputs] if single or not isinstance(inputs, Iterable) else inputs:
-        if arrays.is_array(item):
-            found.append(item)
-        elif isinstance(item, str | os.PathLike):
-            found += [Location.of(item)] if is_zarr(item) else _files(item)
-        else:
-            raise GenoscaleError(
-                f"Cannot read a {type(item).__name__}. Give a path, a DataFrame whose rows are samples, "
-                "or a DataArray over 'sample' and 'feature'."
-            )
-    # How the files among the inputs are laid out says nothing against the others.
-    own = replace(
-        options,
-        **{name: getattr(Reading, name) for name in _LAYOUT if any(isinstance(one, Path) for one in found)},
-    )
-    for i, item in enumerate(found):
-        if isinstance(item, Location):
-            check_options(own, "Zarr", item)
-        elif not isinstance(item, Path):
-            check_options(own, arrays.kind(item), f"The {type(item).__name__}")
-            found[i] = arrays.as_asked(item, options)
-    matrices = [item for item in found if isinstance(item, Path) and _MATRIX_FILE.fullmatch(item.name)]
-    if names := {file for matrix in matrices for file in matrix_market.name_files(matrix)}:  # as from `10x/*`
-        found = [item for item in found if not (isinstance(item, Path) and item in names)]
-    if not found:
-        raise GenoscaleError("There are no inputs. Name at least one file.")
-    if (pipes := [item for item in found if isinstance(item, Path) and is_pipe(item)])[1:]:
-        raise GenoscaleError(
-            f"Only one input can be a pipe, but {examples(pipes)} are. Save the others as files."
-        )
-    return found
-
-
-def _files(given: str | os.PathLike[str]) -> list[Path]:
-    path = Path(given).expanduser()
-    if not is_pipe(path) and not path.exists():
-        cure = "Download it first." if "://" in str(given) else "Check the path."
-        raise GenoscaleError(f"{given} does not exist. {cure}")
-    if not path.is_dir() or genolearn.is_folder(path):
-        return [path]
-    if (path / kmtricks.FILE_OF_FILES).exists() and (path / "matrices").is_dir():
-        path = path / "matrices"
-    hidden = (".", kmtricks.FILE_OF_FILES)
-    files = sorted(file for file in path.iterdir() if file.is_file() and not file.name.startswith(hidden))
-    if not files:
-        raise GenoscaleError(f"The folder {path} has no files to read. Name the files themselves.")
-    return [file for file in files if _MATRIX_FILE.fullmatch(file.name)] or files
-
-
-def files_read(path: Path, options: Reading) -> list[Path]:
-    """Every file on which the reading of an input depends."""
-    if path.is_dir():
-        return [path / genolearn.FEATURES, *genolearn.files(path)]
-    beside = matrix_market.name_files(path) if ".mtx" in path.name or named(options.format) == "mtx" else []
-    return [path, *filter(None, [*beside, kmtricks.names_file(path, options)])]

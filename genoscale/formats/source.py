@@ -12,21 +12,27 @@ from genoscale.settings.reading import Reading
 from genoscale.text.stream import STDIN, Text
 
 SMALL_BYTES = 2**18  # read in less time than it takes to start threads
+_SEQUENCES = "fa|fas|fasta|fna|ffn|fsa|fq|fastq"
 _ENDINGS = re.compile(
     r"(\.(gz|bgz|bz2|xz|zst|txt|tsv|tab|csv|out|dump[a-z_-]*|kmc|jf|jellyfish|kmers?|counts?"
-    r"|fa|fas|fasta|fna|ffn|fsa))+$",
+    rf"|{_SEQUENCES}))+$",
     re.IGNORECASE,
 )
+SEQUENCE_FILE = re.compile(rf"\S\.({_SEQUENCES})(\.(gz|bgz|bz2|xz|zst))?$", re.IGNORECASE)
 
 
 @dataclass
 class Source:
-    """An input while it is being read. `notes` gathers what the user should hear about it."""
+    """An input while it is being read. `notes` gathers what the user should hear about it.
+
+    With a `limit`, the input seems to end after that many bytes.
+    """
 
     path: Path
     options: Reading = field(default_factory=Reading)
     threads: int = 1
     advance: Callable[[float], None] | None = None
+    limit: int | None = None
     notes: list[str] = field(default_factory=list)
     _stack: ExitStack = field(default_factory=ExitStack)
 
@@ -42,7 +48,9 @@ class Source:
 
     @cached_property
     def text(self) -> Text:
-        return self._stack.enter_context(Text(self.path, self.options.encoding, self.threads, self.advance))
+        return self._stack.enter_context(
+            Text(self.path, self.options.encoding, self.threads, self.advance, limit=self.limit)
+        )
 
     @cached_property
     def head(self) -> dict[int, str]:

@@ -14,6 +14,7 @@ from genoscale.cohort import Cohort
 from genoscale.compute import compute, share, task, thread_count
 from genoscale.errors import GenoscaleError, examples
 from genoscale.formats import arrays, dumps, fasta, registry
+from genoscale.formats.inputs import SampleFiles, expand
 from genoscale.formats.location import Location
 from genoscale.formats.pieces import Piece, check_samples, repeated_entry
 from genoscale.formats.source import Source, is_pipe, sample_name
@@ -105,7 +106,10 @@ def lookup(
     inputs: Any, names: Iterable[str], kind: Kind, options: Reading, survey: Survey | None = None
 ) -> Found:
     """Stream the inputs and keep only the counts of `names`. Several files are read as Dask tasks."""
-    items, wanted = registry.expand(inputs, options), _Wanted(list(dict.fromkeys(names)), kind, survey)
+    items, wanted = (
+        [one.paths[0] if isinstance(one, SampleFiles) else one for one in expand(inputs, options)],
+        _Wanted(list(dict.fromkeys(names)), kind, survey),
+    )
     shared, base = share(wanted, "wanted"), Path.cwd()
     files = [
         i for i, item in enumerate(items) if len(items) > 1 and isinstance(item, Path) and not is_pipe(item)
@@ -136,6 +140,8 @@ def _read(item: Any, options: Reading, wanted: _Wanted, threads: int) -> _Listin
         format = registry.detect(source)
         if format == registry.FASTA:
             return _from_assembly(source, wanted)
+        if format == registry.FASTQ:
+            raise GenoscaleError(f"{item} holds reads.")
         if format == registry.DUMP:
             return _from_dump(source, wanted)
         return _from_pieces(str(item), registry.read(source, format), wanted)

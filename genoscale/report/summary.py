@@ -24,7 +24,8 @@ def summary(result: FitRecord) -> str:
         + (f" ({classes})" if classes else ""),
         *cautions(result),
         f"The values are {rule.transform.described}.",
-        f"Selected {len(rule.features):,} of {run['n_features']:,} features by {run['settings']['select']}{choice}.",
+        f"Selected {len(rule.features):,} of {rule.kind.counted(run['n_features'])} "
+        f"by {run['settings']['select']}{choice}.",
         *remarks(result),
         f"Nested cross-validation ({run['n_folds']} folds): {headline(rule.family, result.metrics['cv'])}",
     ]
@@ -65,7 +66,7 @@ def cautions(result: FitRecord) -> list[str]:
             )
         elif own["better_than_chance"] and scores["better_than_chance"] and matched:
             lines.append(f"The model does no better than {_RIVALS[name].format(figure)}")
-    return lines
+    return [*lines, *result.run.get("odd_samples", ())]
 
 
 def remarks(result: FitRecord) -> list[str]:

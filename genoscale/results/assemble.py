@@ -17,6 +17,7 @@ from genoscale.predict.rule import Rule
 from genoscale.results.baselines import baseline_predictions
 from genoscale.results.metrics import evaluate
 from genoscale.results.record import FitRecord
+from genoscale.samples.oddities import odd_samples
 from genoscale.settings.fitting import Settings
 from genoscale.settings.option import plain
 from genoscale.training.job import Job
@@ -180,6 +181,7 @@ def _run(cohort: Cohort, job: Job, started: float) -> dict[str, Any]:
         **cohort.origin,
         "n_features": cohort.matrix.n_features,
         "n_training": len(job.study.training),
+        "odd_samples": odd_samples(cohort.table.iloc[job.study.training]),
         "n_folds": job.study.n_folds,
         "pool_size": len(job.pools[()]),
         "chosen": {"size": job.learner.sizes[size], **_parameters(job, variant)},

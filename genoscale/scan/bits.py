@@ -7,25 +7,11 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from genoscale.jit import aligned, inner_kernel, intrinsic, kernel
+from genoscale.words import lowest_bit, popcount
 
 _RUN = 256  # this many int8 values add up within int16
 _TILE = 64
 _ONE = np.uint64(1)
-
-
-@intrinsic
-def _popcount(_: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
-
-
-@intrinsic
-def _lowest_bit(_: Any, word: Any) -> Any:
-    """The position of the lowest set bit; 64 if there is none."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], cgutils.false_bit)
-
-    return types.int64(types.uint64), generate
 
 
 def lanes(dtype: Any) -> int:
@@ -91,13 +77,13 @@ def _count_by_group(
                 a, b, c, d = tile[words[at]], tile[words[at + 1]], tile[words[at + 2]], tile[words[at + 3]]
                 p, q, r, s = masks[at], masks[at + 1], masks[at + 2], masks[at + 3]
                 for row in range(size):
-                    pair = _popcount(a[row] & p) + _popcount(b[row] & q)
-                    total[row] += pair + _popcount(c[row] & r) + _popcount(d[row] & s)
+                    pair = popcount(a[row] & p) + popcount(b[row] & q)
+                    total[row] += pair + popcount(c[row] & r) + popcount(d[row] & s)
                 at += 4
             for rest in range(at, stop):
                 a, p = tile[words[rest]], masks[rest]
                 for row in range(size):
-                    total[row] += _popcount(a[row] & p)
+                    total[row] += popcount(a[row] & p)
             out = counts[group, first : first + size]
             for row in range(size):
                 out[row] = total[row]
@@ -126,7 +112,7 @@ def _sum_vectors(
     for row in range(len(bits)):
         words, ones = bits[row], 0
         for word in range(len(words)):
-            ones += _popcount(words[word] & used[word])
+            ones += popcount(words[word] & used[word])
         mostly_ones = 2 * ones > n_used
         sign = -1.0 if mostly_ones else 1.0
         count = _list_bits(words, ~np.uint64(0) if mostly_ones else np.uint64(0), used, samples)
@@ -143,11 +129,11 @@ def _list_bits(words: np.ndarray, flip: np.uint64, used: np.ndarray, samples: np
     count = 0
     for word in range(len(words)):
         rest = (words[word] ^ flip) & used[word]
-        at, count = count, count + _popcount(rest)
+        at, count = count, count + popcount(rest)
         # Four at a time, past the end if need be: the spare writes cost less than mispredicted branches.
         while True:
             for step in range(4):
-                samples[np.uint64(at + step)] = 64 * word + _lowest_bit(rest)
+                samples[np.uint64(at + step)] = 64 * word + lowest_bit(rest)
                 rest &= rest - _ONE
             at += 4
             if at >= count:
@@ -185,7 +171,7 @@ def hash_planes(planes: np.ndarray, rows: np.ndarray, values: np.ndarray, used: 
         for word in range(len(used)):
             rest = planes[row, word] & used[word]
             while rest:
-                hashes[i] += _mix(salt, 64 * word + _lowest_bit(rest))
+                hashes[i] += _mix(salt, 64 * word + lowest_bit(rest))
                 rest &= rest - _ONE
     return hashes
 
@@ -211,6 +197,6 @@ def distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         for j in range(len(others)):
             total = 0
             for word in range(rows.shape[1]):
-                total += _popcount(rows[i, word] ^ others[j, word])
+                total += popcount(rows[i, word] ^ others[j, word])
             out[i, j] = total
     return out

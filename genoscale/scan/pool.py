@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from genoscale.compute import keep, thread_count
+from genoscale.compute import keep, memory_room, thread_count
 from genoscale.errors import GenoscaleError
 from genoscale.store.matrix import Matrix
 
@@ -56,11 +56,7 @@ def check_room(matrix: Matrix, top: int, n_samples: int, fitting: bool) -> None:
     if fitting:
         per_cell = matrix.dtype.itemsize * _POOLS_HELD + _WORKING_BYTES_PER_CELL * min(thread_count(), 16)
     needed = min(top, matrix.n_features) * n_samples * per_cell
-    if needed < 2**28:
-        return
-    from distributed.system import memory_limit  # knows the limits of containers and batch jobs
-
-    if needed > (room := int(0.8 * memory_limit())):
+    if needed > (room := memory_room(needed)):
         raise GenoscaleError(
             f"A pool of {top:,} features by {n_samples:,} samples needs about {needed / 2**30:,.1f} GiB, and "
             f"there is room for {room / 2**30:,.1f} GiB. Use --top {room // (n_samples * per_cell)} or less."

@@ -1,6 +1,7 @@
 """DNA as text."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -53,3 +54,22 @@ def to_smaller_strand(letters: np.ndarray, lengths: np.ndarray, shortest: int) -
             first, last = BASE_CODES[letters[start + i]], BASE_CODES[letters[stop - 1 - i]]
             letters[start + i], letters[stop - 1 - i] = _PAIRED[last], _PAIRED[first]
     return turned
+
+
+def as_codes(sequences: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Base codes with gaps between the sequences and a margin after them, and where each starts and stops."""
+    lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
+    stops = np.cumsum(lengths + 1) - 1
+    letters = ("\n".join(sequences) + "\n" * 8).encode("ascii", "replace").translate(BASE_CODES.tobytes())
+    return np.frombuffer(bytearray(letters), np.uint8), stops - lengths, stops
+
+
+def letters_of(codes: np.ndarray) -> str:
+    return codes.tobytes().translate(b"ACGT".ljust(256, b"N")).decode()
+
+
+def spelled(codes: np.ndarray, bounds: np.ndarray) -> list[str]:
+    """The sequences between the two columns of `bounds`."""
+    low, high = int(bounds.min(initial=len(codes))), int(bounds.max(initial=0))
+    letters = letters_of(codes[low:high])
+    return [letters[start:stop] for start, stop in (bounds - low).tolist()]

@@ -3,7 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from functools import wraps
 from typing import Any, Self, TypeVar, cast
 
@@ -26,6 +26,11 @@ class Help:
 
 def option(value: Any, panel: str, text: str, **more: Any) -> Any:
     return field(default=value, metadata={"help": Help(panel, text, **more)})
+
+
+def flag(one: Field) -> str:
+    """An option as the command line spells it."""
+    return one.metadata["help"].flag or f"--{one.name.replace('_', '-')}"
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from genoscale.errors import GenoscaleError
 from genoscale.settings.option import Options, option, several
 
+MAX_K = 256
 _READING, _ZARR = "Reading", "Another program's Zarr"
 
 
@@ -40,10 +42,11 @@ class Reading(Naming):
     format: str | None = option(
         None,
         _READING,
-        "fsm-lite, table, roary, kmtricks, dump, mtx, hdf5, genolearn or fasta.",
+        "fsm-lite, table, roary, kmtricks, dump, mtx, hdf5, genolearn, fasta or fastq.",
         metavar="NAME",
         default="told from the content",
     )
+    k: int | None = option(None, _READING, "The length of the k-mers of assemblies.", default="31", flag="-k")
     samples_as_rows: bool = option(False, _READING, "The table's rows are samples, not features.")
     drop_columns: Iterable[str] = option(
         (),
@@ -75,6 +78,8 @@ class Reading(Naming):
             raise GenoscaleError(f"--separator must be tab, space, ',', ';' or '|', not {separator!r}.")
         if self.decimal not in (None, ".", ","):
             raise GenoscaleError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
+        if self.k is not None and not (isinstance(self.k, Integral) and 1 <= self.k <= MAX_K):
+            raise GenoscaleError(f"-k must be a whole number from 1 to {MAX_K}, not {self.k!r}.")
         if (self.skip_lines or 0) < 0:
             raise GenoscaleError(f"--skip-lines must be 0 or more, not {self.skip_lines}.")
         try:

@@ -21,6 +21,7 @@ MAX_LINE_BYTES = 2**28
 CHUNK_BYTES = 2**22
 PADDING = 32  # lets a parser load a few whole words at any byte of a line
 NEWLINE, RETURN = 10, 13
+_NOT_ASCII = bytes(range(128, 256))
 # Lines other than comments, and bytes: the longer the lines, the fewer are looked at beforehand.
 _ENOUGH_HEAD = [(40, 0), (12, 2**14), (3, 2**24), (0, MAX_LINE_BYTES)]
 
@@ -66,9 +67,10 @@ class Text:
         threads: int = 1,
         advance: Callable[[float], None] | None = None,
         also_ends_lines: str = "\r",
+        limit: int | None = None,
     ) -> None:
         self.path, self._threads = path, threads
-        self._rest = _chunks(path, encoding, advance, ord(also_ends_lines))
+        self._rest = _chunks(path, encoding, advance, ord(also_ends_lines), limit)
         self._held: list[Chunk] = []
         self._stack = ExitStack()
         self._stack.callback(self._rest.close)
@@ -140,7 +142,11 @@ class _Recoded:
 
 
 def _chunks(
-    path: Path, encoding: str | None, advance: Callable[[float], None] | None, also_ends: int
+    path: Path,
+    encoding: str | None,
+    advance: Callable[[float], None] | None,
+    also_ends: int,
+    limit: int | None,
 ) -> Generator[Chunk, None, None]:
     line = 1
     try:
@@ -149,6 +155,9 @@ def _chunks(
             # Without its name, the compression is told from the content, which a browser may have unpacked.
             unnamed = io.BufferedReader(_Counted(file, advance))
             stream = stack.enter_context(xopen(unnamed, "rb", threads=0))
+            if limit:
+                start = stream.read(limit)
+                stream = io.BytesIO(start if len(start) < limit or encoding else start.rstrip(_NOT_ASCII))
             for data, size in _whole_lines(_Recoded(stream, encoding) if encoding else stream, also_ends):
                 if line == 1 and data[:3].tobytes() == codecs.BOM_UTF8:
                     data, size = data[3:], size - 3

@@ -45,7 +45,9 @@ class Job:
         check_room(matrix, settings.top, len(study.training), fitting=True)
         learner: Learner
         if settings.fits_subsets:
-            learner = SubsetLearner.of(settings, study.target.family, matrix.n_features)
+            learner = SubsetLearner.of(
+                settings, study.target.family, matrix.kind.n_candidates(matrix.n_features)
+            )
         else:
             from genoscale.learners.estimator import EstimatorLearner
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import genoscale as gs
+from genoscale.api.demo import cause_of
 from tests.data import planted
 
 DATA = ["counts.zarr", "--metadata", "meta.csv"]
@@ -109,9 +110,10 @@ def test_help_imports_no_numerical_library():
 
 def test_the_demo_finds_what_it_planted(run):
     output = run("demo", "demo")
-    planted_kmers = json.loads(Path("demo/demo.json").read_text())["planted"]
-    assert set(planted_kmers) <= set(gs.load_model("demo/run").features)
-    assert all(f"{kmer} {kmer}" in output for kmer in planted_kmers)
+    alleles = json.loads(Path("demo/demo.json").read_text())["planted"]
+    assert sorted(cause_of(one, alleles) for one in gs.load_model("demo/run").features) == sorted(alleles)
+    assert all(name in output for name in alleles)
+    assert "segments" in run("demo", "demo", "--overwrite")
 
 
 def test_a_second_value_is_never_dropped(run, ds):

@@ -143,8 +143,6 @@ def test_short_numbered_contigs_are_not_a_jellyfish_dump(tmp_path, n_contigs):
 
 def test_what_an_assembly_cannot_give_is_refused(tmp_path):
     path = save(tmp_path / "s.fa", as_fasta(["ACGT" * 100]))
-    with pytest.raises(GenoscaleError, match="Count k-mers first"):
-        converted(path)
     with pytest.raises(GenoscaleError, match="not DNA"):
         lookup(path, ["gyrA", "cat"])
     with pytest.raises(GenoscaleError, match="line 2: 'L' is not a base"):

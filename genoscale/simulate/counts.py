@@ -1,4 +1,4 @@
-"""A simulated bacterial population: k-mer counts that follow a family tree, and traits that k-mers cause."""
+"""K-mer counts that follow a family tree, made without genomes."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from typing import IO
 import numpy as np
 
 from genoscale.jit import kernel
+from genoscale.simulate.tree import Tree
 
 K = 31
 NOISE = 0.003
@@ -17,12 +18,11 @@ _BATCH = 1024
 
 
 @dataclass(frozen=True)
-class Population:
-    """Samples at the leaves of a random tree, in shuffled order.
+class Population(Tree):
+    """A feature is present in a few clades, or in all but a few, with a little noise.
 
-    A feature is present in a few clades, or in all but a few, with a little noise. Some features are
-    repeats, with counts above 1, and some share the pattern of another. Each of the `n_causes` causes arose
-    many times across the tree, as resistance mutations do. Any range of features can be made on its own.
+    Some features are repeats, with counts above 1, and some share the pattern of another. Any range of features
+    can be made on its own.
     """
 
     n_samples: int
@@ -31,45 +31,8 @@ class Population:
     seed: int = 0
 
     @cached_property
-    def samples(self) -> list[str]:
-        return [f"sample_{i:05d}" for i in range(self.n_samples)]
-
-    @cached_property
-    def _leaf_samples(self) -> np.ndarray:
-        return self._rng(0).permutation(self.n_samples)
-
-    @cached_property
-    def _clades(self) -> np.ndarray:
-        """Every clade as a range of leaves, largest first."""
-        rng, clades = self._rng(1), [(0, self.n_samples)]
-        for start, stop in clades:
-            if stop - start > 1:
-                cut = int(rng.integers(start + 1, stop))
-                clades += [(start, cut), (cut, stop)]
-        return np.array(sorted(clades[1:] or clades, key=lambda clade: clade[0] - clade[1]))
-
-    def _rng(self, *stream: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, *stream])
-
-    def lineages(self, count: int) -> np.ndarray:
-        """Each sample's lineage, when the tree is cut at its `count - 1` deepest branchings."""
-        cuts = [cut for cut in dict.fromkeys(self._clades.ravel().tolist()) if 0 < cut < self.n_samples]
-        by_leaf = np.searchsorted(sorted(cuts[: count - 1]), np.arange(self.n_samples), side="right")
-        return by_leaf[np.argsort(self._leaf_samples)]
-
-    @cached_property
     def cause_positions(self) -> np.ndarray:
         return np.sort(self._rng(2).choice(self.n_features, self.n_causes, replace=False))
-
-    @cached_property
-    def causes(self) -> np.ndarray:
-        """Presence of each cause, causes by samples."""
-        origins = self.lineages(self.n_samples // 4 + 2)
-        return (self._rng(3).random((self.n_causes, origins.max() + 1)) < 0.22)[:, origins].astype(np.uint8)
-
-    def resistance(self, errors: float = 0.02) -> np.ndarray:
-        """A trait that any one cause confers, with a share of wrong labels."""
-        return self.causes.any(axis=0) ^ (self._rng(4).random(self.n_samples) < errors)
 
     def block(self, start: int, stop: int) -> tuple[list[str], np.ndarray]:
         """Names and counts, features by samples, of a range of features."""

@@ -1,0 +1,124 @@
+"""From what the user names (files, folders, lists of files, Zarrs and arrays) to one item for each input."""
+
+import logging
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from genoscale.errors import GenoscaleError, examples
+from genoscale.formats import arrays, file_list, genolearn, kmtricks, matrix_market, registry
+from genoscale.formats.location import Location, is_zarr
+from genoscale.formats.source import SEQUENCE_FILE, Source, is_pipe, sample_name
+from genoscale.settings.reading import Reading
+
+log = logging.getLogger("genoscale")
+_MATRIX_FILE = re.compile(r".*\.mtx(\.\w+)?")
+
+
+@dataclass(frozen=True)
+class SampleFiles:
+    """The files of one sample: an assembly, reads or a dump. Their `format` is None if they cannot be read."""
+
+    sample: str
+    paths: tuple[Path, ...]
+    format: str | None
+
+    def __str__(self) -> str:
+        return str(self.paths[0])
+
+    def absolute(self) -> "SampleFiles":
+        return replace(self, paths=tuple(path.absolute() for path in self.paths))
+
+
+def expand(inputs: Any, options: Reading) -> list[Any]:
+    """A path, `SampleFiles`, Zarr or array for each input. A folder or a list stands for the files in it."""
+    registry.named(options.format)
+    single = isinstance(inputs, str | os.PathLike) or arrays.is_array(inputs) or hasattr(inputs, "shape")
+    found: list[Any] = []
+    for item in [inputs] if single or not isinstance(inputs, Iterable) else inputs:
+        if arrays.is_array(item):
+            found.append(item)
+        elif isinstance(item, str | os.PathLike):
+            found += [Location.of(item)] if is_zarr(item) else _files(item, options)
+        else:
+            raise GenoscaleError(
+                f"Cannot read a {type(item).__name__}. Give a path, a DataFrame whose rows are samples, "
+                "or a DataArray over 'sample' and 'feature'."
+            )
+    paths = [item for item in found if isinstance(item, Path)]
+    # How the files among the inputs are laid out says nothing against the others.
+    has_files = any(isinstance(item, Path | SampleFiles) for item in found)
+    own = replace(options, **{name: getattr(Reading, name) for name in registry.LAYOUT if has_files})
+    for i, item in enumerate(found):
+        if isinstance(item, Location):
+            registry.check_options(own, "Zarr", item)
+        elif not isinstance(item, Path | SampleFiles):
+            registry.check_options(own, arrays.kind(item), f"The {type(item).__name__}")
+            found[i] = arrays.as_asked(item, options)
+    matrices = [path for path in paths if _MATRIX_FILE.fullmatch(path.name)]
+    if names := {file for matrix in matrices for file in matrix_market.name_files(matrix)}:  # as from `10x/*`
+        found = [item for item in found if not (isinstance(item, Path) and item in names)]
+    if not found:
+        raise GenoscaleError("There are no inputs. Name at least one file.")
+    if (pipes := list(filter(is_pipe, paths)))[1:]:
+        raise GenoscaleError(
+            f"Only one input can be a pipe, but {examples(pipes)} are. Save the others as files."
+        )
+    return found
+
+
+def files_read(path: Path, options: Reading) -> list[Path]:
+    """Every file on which the reading of an input depends."""
+    if path.is_dir():
+        return [path / genolearn.FEATURES, *genolearn.files(path)]
+    is_matrix = ".mtx" in path.name or registry.named(options.format) == "mtx"
+    beside = matrix_market.name_files(path) if is_matrix else []
+    return [path, *filter(None, [*beside, kmtricks.names_file(path, options)])]
+
+
+def _files(given: str | os.PathLike[str], options: Reading) -> list[Path | SampleFiles]:
+    path = Path(given).expanduser()
+    if not is_pipe(path) and not path.exists():
+        cure = "Download it first." if "://" in str(given) else "Check the path."
+        raise GenoscaleError(f"{given} does not exist. {cure}")
+    if is_pipe(path) or genolearn.is_folder(path):
+        return [path]
+    if path.is_dir():
+        return _in_folder(path, options)
+    if (format := registry.glance(path, options)) != registry.LIST:
+        return [_item(path, format)]
+    with Source(path, options) as source:
+        entries = file_list.read(source)
+    own = Reading(format=options.format)
+    return [SampleFiles(name, paths, registry.glance(paths[0], own)) for name, paths in entries]
+
+
+def _item(path: Path, format: str | None) -> Path | SampleFiles:
+    alone = format in registry.OF_ONE_SAMPLE or (
+        format in (None, "table") and SEQUENCE_FILE.search(path.name)
+    )
+    return SampleFiles(sample_name(path), (path,), format) if alone else path
+
+
+def _in_folder(folder: Path, options: Reading) -> list[Path | SampleFiles]:
+    if (folder / kmtricks.FILE_OF_FILES).exists() and (folder / "matrices").is_dir():
+        folder = folder / "matrices"
+    hidden = (".", kmtricks.FILE_OF_FILES)
+    # A broken link stays, so that its sample is not lost in silence.
+    files = sorted(
+        file for file in folder.iterdir() if not file.is_dir() and not file.name.startswith(hidden)
+    )
+    if not files:
+        raise GenoscaleError(f"The folder {folder} has no files to read. Name the files themselves.")
+    if matrices := [file for file in files if _MATRIX_FILE.fullmatch(file.name)]:
+        return list(matrices)
+    items = [_item(file, registry.glance(file, options)) for file in files]
+    sequences = (registry.FASTA, registry.FASTQ)
+    if any(isinstance(item, SampleFiles) and item.format in sequences for item in items):
+        if others := [item.name for item in items if isinstance(item, Path)]:
+            log.info(f"In {folder}, these files hold no sequences and are passed over: {examples(others)}.")
+        return [item for item in items if isinstance(item, SampleFiles)]
+    return items
