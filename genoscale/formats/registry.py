@@ -125,7 +125,7 @@ def check_start(path: Path, options: Reading) -> None:
             raise GenoscaleError(
                 f"{path} is {format} input, not an assembly. Give it as an input of its own."
             )
-        next(fasta.bases(source))
+        list(fasta.bases(source))
 
 
 def _format(source: Source) -> str:

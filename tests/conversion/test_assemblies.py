@@ -175,8 +175,8 @@ def test_a_killed_conversion_goes_on_from_its_finished_batches(simulated, tmp_pa
     ],
 )
 def test_a_list_names_the_samples(tmp_path, text):
-    save(tmp_path / "in/a.fa", ">1\nAACCG\n")
-    save(tmp_path / "in/b b.fasta.gz", gzip.compress(b">1\r\ncgg\r\n"))
+    save(tmp_path / "in/a.fa", ">c\nAACCG\n")
+    save(tmp_path / "in/b b.fasta.gz", gzip.compress(b">c\r\ncgg\r\n"))
     convert(save(tmp_path / "list.txt", text), tmp_path / "store", k=3)
     assert by_kmer(tmp_path / "store", 3) == {"x": {"AAC": 1, "ACC": 1, "CCG": 1}, "y": {"CCG": 1}}
 
