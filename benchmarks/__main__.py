@@ -6,7 +6,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-NAMES = ["assemblies", "convert", "readers", "scan", "fit", "accuracy", "honesty", "solvers", "features"]
+NAMES = [
+    "assemblies",
+    "calls",
+    "convert",
+    "readers",
+    "scan",
+    "fit",
+    "accuracy",
+    "honesty",
+    "solvers",
+    "features",
+]
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))

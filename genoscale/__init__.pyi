@@ -4,6 +4,7 @@ from . import criteria as criteria
 from . import layers as layers
 from . import simulate as simulate
 from .api.convert import convert as convert
+from .api.evaluation import Evaluation as Evaluation
 from .api.fit import fit as fit
 from .api.model import Model as Model
 from .api.model import load_model as load_model

@@ -10,8 +10,9 @@ import pandas as pd
 
 from genoscale.errors import GenoscaleError
 from genoscale.formats.arrays import as_asked
-from genoscale.kinds import LABELS
+from genoscale.kinds import LABELS, Segments
 from genoscale.samples.metadata import column_name, join
+from genoscale.samples.oddities import GENOME_SIZE
 from genoscale.samples.query import matching
 from genoscale.scan.lineages import infer_lineages
 from genoscale.settings.reading import Naming, Reading
@@ -73,6 +74,14 @@ class Cohort:
     @cached_property
     def lineages(self) -> np.ndarray | None:
         return infer_lineages(self.matrix)
+
+    @property
+    def genome_sizes(self) -> np.ndarray | None:
+        """Each sample's number of k-mers, where the matrix has them all."""
+        if GENOME_SIZE in self.table:
+            return pd.to_numeric(self.table[GENOME_SIZE], errors="coerce").to_numpy(float)
+        whole = self.matrix.kind.complete_length and not isinstance(self.matrix.kind, Segments)
+        return self.matrix.profile.total[self.matrix.columns] if whole else None
 
     def labels_among(self, names: set[str]) -> list[tuple[int, str]]:
         """The position and name of each such feature. Sequences are spared the search, which may take seconds."""

@@ -24,6 +24,14 @@ class Kind:
         """The names under which another matrix may list the same feature."""
         return [name]
 
+    def word_length(self, sequence: str) -> int:
+        """A sequence is evidence through each of its words of this length."""
+        return len(sequence)
+
+    def middle_word(self, sequence: str) -> str:
+        length = self.word_length(sequence)
+        return sequence[(len(sequence) - length) // 2 :][:length]
+
     @property
     def complete_length(self) -> int | None:
         """The length of the sequences whose absence from a matrix of this kind is a measured zero."""
@@ -84,6 +92,9 @@ class Segments(Sequences):
     name: ClassVar[str] = "segments"
     n_kmers: int | None = None
     n_patterns: int | None = None
+
+    def word_length(self, sequence: str) -> int:
+        return min(self.shortest, len(sequence))
 
     def partial(self) -> Self:
         return replace(self, k=None, n_kmers=None, n_patterns=None)

@@ -44,9 +44,9 @@ def test_the_models_predict_as_they_did(folder, target):
     assert [list(names) for names in model.equivalents] == [one["equivalents"] for one in saved["features"]]
     expected = pd.read_table(folder / f"{target}.calls.tsv")
     for source, metadata in [("store.zarr", None), ("counts.tsv", folder / "metadata.tsv")]:
-        pd.testing.assert_frame_equal(
-            model.predict(folder / source, metadata=metadata), expected, check_dtype=False
-        )
+        calls = model.predict(folder / source, metadata=metadata)
+        pd.testing.assert_frame_equal(calls[expected.columns], expected, check_dtype=False)
+        assert calls.reason.str.contains("format 1 cannot check").all() == (folder.name == "format-1")
 
 
 def test_the_store_upgrades_and_takes_more_samples(folder, tmp_path):

@@ -44,6 +44,7 @@ def fit(
     ridge: float | Iterable[float] | None = Settings.ridge,
     covariates: str | Iterable[str] = Settings.covariates,
     balanced: bool = Settings.balanced,
+    min_sensitivity: float | None = Settings.min_sensitivity,
     model: Any = Settings.model,
     grid: Mapping[str, Any] | None = Settings.grid,
     variable: str | None = Naming.variable,

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs only when it runs."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -119,40 +120,88 @@ def fit(
     print(f"\n{result}\n\nThe model, tables and report.html are in {out}")
 
 
-@command(Joining, Reading)
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json, or its run folder.")]
+NewSamples = Annotated[
+    list[str],
+    typer.Argument(metavar="INPUT...", help="Assemblies, reads, k-mer dumps, a store or any matrix."),
+]
+Missing = Annotated[
+    str,
+    typer.Option(help="For a feature that a table lacks: error, or count it as zero.", metavar="error|zero"),
+]
+Trust = Annotated[
+    list[str] | None,
+    typer.Option(metavar="TYPE", help="Allow a type that is not known to be safe in a saved estimator."),
+]
+_OF_NEW_SAMPLES = only(Reading, *(name for name in Reading.names() if name != "k"))
+
+
+@command(Joining, _OF_NEW_SAMPLES)
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json, or its run folder.")],
-    inputs: Annotated[
-        list[str],
-        typer.Argument(metavar="INPUT...", help="A store, any readable matrix, or FASTA assemblies."),
-    ],
+    model: ModelPath,
+    inputs: NewSamples,
     out: Annotated[Path, _out("FILE", "The table of calls.")],
-    missing: Annotated[
-        str,
-        typer.Option(
-            help="For a feature that the input lacks: error, or count it as zero.", metavar="error|zero"
-        ),
-    ] = "error",
-    trust: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TYPE", help="Allow a type that is not known to be safe in a saved estimator."),
+    evidence: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write each sample's evidence for each feature.")
     ] = None,
+    missing: Missing = "error",
+    trust: Trust = None,
     overwrite: Overwrite = False,
     **keywords: Any,
 ) -> None:
     """Predict the trait of new samples. A model with covariates also needs --metadata."""
-    from genoscale.api.model import load_model
     from genoscale.output.files import table_product, write_table
+    from genoscale.predict.calls import OK, call
+    from genoscale.predict.model_file import read_model
 
-    with claim(out, table_product("sample", "prediction"), overwrite) as output:
-        loaded = load_model(model, trusted=trust or ())
-        calls = loaded.predict(inputs, missing=cast(Any, missing), **keywords)
-        with output.drafting() as draft:
-            write_table(calls, draft)
-    tally = ", ".join(f"{label}: {(calls['prediction'] == label).sum():,}" for label in loaded.classes)
+    with ExitStack() as stack:
+        outputs = {
+            name: stack.enter_context(claim(path, table_product("sample", column), overwrite))
+            for name, path, column in (("table", out, "prediction"), ("evidence", evidence, "feature"))
+            if path
+        }
+        rule = read_model(model, trust or ())
+        calls = call(rule, inputs, Joining.among(keywords), missing, Reading.among(keywords))
+        for name, output in outputs.items():
+            with output.drafting() as draft:
+                write_table(getattr(calls, name), draft)
+    table = calls.table
+    tally = ", ".join(f"{label}: {(table['prediction'] == label).sum():,}" for label in rule.family.classes)
     print(
-        f"Predictions of {loaded.target} for {len(calls):,} samples{f' ({tally})' * bool(tally)} are in {out}"
+        f"Predictions of {rule.target} for {len(table):,} samples{f' ({tally})' * bool(tally)} are in {out}"
     )
+    for status, own in table[table["status"] != OK].groupby("status"):
+        print(f"{status}: {len(own):,}, such as {own['sample'].iloc[0]}. {own['reason'].iloc[0]}")
+
+
+@command(Joining, only(Settings, "where", "score_by", "seed"), _OF_NEW_SAMPLES)
+def evaluate(
+    model: ModelPath,
+    inputs: NewSamples,
+    out: Annotated[Path, _out("DIR", "The folder for the results.")],
+    target: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The labels.", show_default="the model's target")
+    ] = None,
+    groups: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Resample whole groups for the intervals.")
+    ] = None,
+    missing: Missing = "error",
+    trust: Trust = None,
+    overwrite: Overwrite = False,
+    **keywords: Any,
+) -> None:
+    """Score a saved model on another labelled cohort."""
+    from genoscale.api.model import load_model
+    from genoscale.results.evaluation import EVALUATION
+
+    with claim(out, EVALUATION, overwrite) as output:
+        loaded = load_model(model, trusted=trust or ())
+        outcome = loaded.evaluate(
+            inputs, target=target, groups=groups, missing=cast(Any, missing), **keywords
+        )
+        with output.drafting() as draft:
+            outcome.write_reported(draft)
+    print(f"\n{outcome}\n\nThe scores, calls and report.html are in {out}")
 
 
 @command(Joining, Settings, Naming, repeated=AXES)
@@ -187,4 +236,4 @@ def _cohort(store: str, keywords: dict[str, Any]) -> Any:
     return Cohort.of(store, joining.metadata, joining.sample_column, Naming.among(keywords))
 
 
-COMMANDS = (demo, convert, info, screen, fit, predict, sweep)
+COMMANDS = (demo, convert, info, screen, fit, predict, evaluate, sweep)

@@ -46,6 +46,9 @@ class Amounts(Family):
     def usual(self, y: np.ndarray) -> tuple[Any, np.ndarray]:
         return float(y.mean()), np.array([y.mean()])
 
+    def usual_error(self, predicted: Predicted) -> float:
+        return float(np.sqrt(np.mean((predicted.y - predicted.values[:, 0]) ** 2)))
+
     def scores(self, predicted: Predicted, weights: np.ndarray, each_class: bool) -> Scores:
         y, total = predicted.y, weights.sum(axis=1)
         errors, centred = y - predicted.values[:, 0], y - y[0]

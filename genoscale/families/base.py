@@ -61,9 +61,11 @@ class Predicted:
     values: np.ndarray
     folds: np.ndarray
     may_pool: bool = True  # whether samples of different folds are compared where no fold has a pair
+    calls: np.ndarray | None = None  # the classes, where models had thresholds of their own
 
     def __getitem__(self, rows: Any) -> "Predicted":
-        return replace(self, y=self.y[rows], values=self.values[rows], folds=self.folds[rows])
+        calls = None if self.calls is None else self.calls[rows]
+        return replace(self, y=self.y[rows], values=self.values[rows], folds=self.folds[rows], calls=calls)
 
 
 class Presentation(NamedTuple):
@@ -101,6 +103,10 @@ class Family(ABC):
     @classmethod
     @abstractmethod
     def read(cls, column: TargetColumn, settings: Settings) -> Target: ...
+
+    def labels(self, column: TargetColumn) -> np.ndarray:
+        """Another cohort's labels, in the terms of a fitted model."""
+        return self.read(column, Settings()).values
 
     def settle(self, target: Target, training: np.ndarray, settings: Settings) -> Target:
         """The target as it is fitted, once the training samples are known."""
@@ -176,6 +182,22 @@ class Family(ABC):
     def predictions(self, linear: np.ndarray) -> np.ndarray:
         """Samples by the values that `columns` and `scores` take."""
 
+    def with_threshold(self, threshold: float) -> Self:
+        """The family that calls its positive class from this probability on."""
+        raise GenoscaleError("--min-sensitivity needs a trait with two classes.")
+
+    def differ(self, values: np.ndarray, others: np.ndarray, error: float) -> np.ndarray:
+        """Where two predictions are different calls. `error` is the model's usual one."""
+        return np.abs(values - others).max(axis=1) > error
+
+    def usual_error(self, predicted: Predicted) -> float:
+        return 0.0
+
+    @property
+    def error_rates(self) -> tuple[str, ...]:
+        """The scores that say how often a call is wrong in each way."""
+        return ()
+
     @abstractmethod
     def prediction_losses(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
         """`sample_losses`, for a model that has no linear predictors."""
@@ -212,6 +234,10 @@ class Family(ABC):
 
     def columns(self, values: np.ndarray) -> dict[str, Any]:
         return dict(zip(self.value_columns, values.T, strict=True))
+
+    def predicted(self, table: pd.DataFrame, y: np.ndarray, folds: np.ndarray) -> Predicted:
+        """What `columns` wrote, beside its labels."""
+        return Predicted(y, table[self.value_columns].to_numpy(float), folds)
 
     def observed(self, y: np.ndarray) -> np.ndarray:
         """The labels as a table shows them."""

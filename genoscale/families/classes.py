@@ -4,6 +4,7 @@ import logging
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -66,6 +67,12 @@ class Classes(Family):
         return Target(
             name, family, labels.map({one: code for code, one in enumerate(family.classes)}).to_numpy(float)
         )
+
+    def labels(self, column: TargetColumn) -> np.ndarray:
+        codes = {label: _code(self.classes, label) for label in column.distinct}
+        if unknown := [label for label, code in codes.items() if code is None]:
+            log.warning(f"The model has no class {examples(unknown)}, so those samples are not scored.")
+        return column.labels.map(codes).to_numpy(float)
 
     def settle(self, target: Target, training: np.ndarray, settings: Settings) -> Target:
         sizes = self._sizes(target.values[training & target.labelled])
@@ -135,16 +142,22 @@ class Classes(Family):
     def calls(self, values: np.ndarray) -> np.ndarray:
         return values.round(9).argmax(axis=1)  # a tie goes to the first class, not to rounding error
 
+    def _called(self, predicted: Predicted) -> np.ndarray:
+        return self.calls(predicted.values) if predicted.calls is None else predicted.calls
+
+    def differ(self, values: np.ndarray, others: np.ndarray, error: float) -> np.ndarray:
+        return self.calls(values) != self.calls(others)
+
     def usual(self, y: np.ndarray) -> tuple[Any, np.ndarray]:
         shares = np.array([*self._sizes(y).values()]) / len(y)
         return self.classes[shares.argmax()], shares
 
     def scores(self, predicted: Predicted, weights: np.ndarray, each_class: bool) -> Scores:
-        return class_scores(self.classes, predicted, self.calls(predicted.values), weights, each_class)
+        return class_scores(self.classes, predicted, self._called(predicted), weights, each_class)
 
     def details(self, predicted: Predicted) -> dict[str, Any]:
         confusion = np.zeros((len(self.classes),) * 2, int)
-        np.add.at(confusion, (self.codes(predicted.y), self.calls(predicted.values)), 1)
+        np.add.at(confusion, (self.codes(predicted.y), self._called(predicted)), 1)
         return {
             "classes": {label: {"n": size} for label, size in self._sizes(predicted.y).items()},
             "confusion": {"labels": list(self.classes), "counts": confusion.tolist()},
@@ -190,6 +203,9 @@ class Classes(Family):
     def columns(self, values: np.ndarray) -> dict[str, Any]:
         return {"prediction": self.observed(self.calls(values)), **super().columns(values)}
 
+    def predicted(self, table: pd.DataFrame, y: np.ndarray, folds: np.ndarray) -> Predicted:
+        return replace(super().predicted(table, y, folds), calls=self.ranks(table["prediction"]))
+
     def observed(self, y: np.ndarray) -> np.ndarray:
         return np.array([*self.classes, None], object)[self.codes(y)]
 
@@ -210,11 +226,17 @@ class Classes(Family):
 
 def spelled(name: str, classes: Sequence[str], label: str) -> str:
     """The class that a user means by `label`."""
+    if (code := _code(classes, label)) is None:
+        raise GenoscaleError(f"{name!r} has no class {label!r}. It has {examples(classes, 12)}.")
+    return classes[code]
+
+
+def _code(classes: Sequence[str], label: str) -> int | None:
     given = cells.folded(cells.spelling(label))
-    for known in classes:
-        if given in (cells.folded(known), known.removesuffix(".0")):
-            return known
-    raise GenoscaleError(f"{name!r} has no class {label!r}. It has {examples(classes, 12)}.")
+    for spell in (str, lambda text: text.removesuffix(".0")):
+        if spell(given) in (known := [spell(cells.folded(one)) for one in classes]):
+            return known.index(spell(given))
+    return None
 
 
 def balancing(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:

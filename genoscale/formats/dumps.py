@@ -1,8 +1,8 @@
 """One sample's k-mers from KMC or Jellyfish: `KMER count` lines, or FASTA with the count as the header."""
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from genoscale.errors import examples
 from genoscale.formats.source import Source
 from genoscale.jit import kernel
 from genoscale.sequence.dna import BASE_CODES, NOT_A_BASE
-from genoscale.sequence.kmers import Kmers
+from genoscale.sequence.kmers import Kmers, Tally, empty_slots, number
 from genoscale.settings.reading import MAX_K
 from genoscale.text.numbers import MAX_COUNT
 from genoscale.text.stream import NEWLINE
@@ -62,12 +62,37 @@ def read(source: Source) -> Iterator[Kmers]:
         raise source.error(line, "the file ends after a count, without its k-mer. Dump the k-mers again.")
 
 
-def encode(kmers: list[str], k: int) -> np.ndarray:
-    """The canonical keys of sequences of one length."""
-    data = np.frombuffer(bytearray("".join(f"{kmer} 1\n" for kmer in kmers), "ascii"), np.uint8)
-    keys = np.empty((len(kmers), -(-k // 32)), np.uint64)
-    _parse(data, len(data), k, False, -1, keys, np.empty(len(kmers), np.uint64))
-    return keys
+class Sought:
+    """Sequences to look for in dumps. A dump measures those that are as long as its k-mers."""
+
+    def __init__(self, sequences: Callable[[], Sequence[str]]) -> None:
+        self._sequences, self._tables = sequences, dict[int, tuple[np.ndarray, ...]]()
+
+    def count(self, pieces: Iterator[Kmers], where: object) -> tuple[np.ndarray, np.ndarray, int]:
+        """Which sequences were measured, their counts, and k."""
+        first = next(pieces)
+        ids, rows, slots, known = self._table(first.k)
+        tally = Tally(slots, known)
+        for kmers in chain([first], pieces):
+            tally.add(kmers, where)
+        return ids, tally.counts[rows], first.k
+
+    def _table(self, k: int) -> tuple[np.ndarray, ...]:
+        if k not in self._tables:
+            kmers = {i: one for i, one in enumerate(self._sequences()) if len(one) == k}
+            data = np.frombuffer(
+                bytearray("".join(f"{one} 1\n" for one in kmers.values()), "ascii"), np.uint8
+            )
+            keys, known = np.empty((2, len(kmers), -(-k // 32)), np.uint64)
+            _parse(data, len(data), k, False, -1, keys, np.empty(len(kmers), np.uint64))
+            slots, rows = empty_slots(4 * len(kmers)), np.empty(len(kmers), np.int32)
+            self._tables[k] = (
+                np.array([*kmers], int),
+                rows,
+                slots,
+                known[: number(keys, 0, slots, known, rows)],
+            )
+        return self._tables[k]
 
 
 @kernel(forceinline=True)

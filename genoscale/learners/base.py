@@ -70,6 +70,7 @@ class Influence(NamedTuple):
     directions: np.ndarray
 
 
+@dataclass(frozen=True)
 class Predictor(ABC):
     """Its inputs are the covariates' terms, then the transformed features."""
 

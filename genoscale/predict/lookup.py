@@ -1,9 +1,8 @@
 """Fetch a few named features from any inputs, in one pass and without a store."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +11,15 @@ import pandas as pd
 
 from genoscale.cohort import Cohort
 from genoscale.compute import compute, share, task, thread_count
-from genoscale.errors import GenoscaleError, examples
-from genoscale.formats import arrays, dumps, fasta, registry
-from genoscale.formats.inputs import SampleFiles, expand
+from genoscale.errors import GenoscaleError
+from genoscale.formats import arrays, dumps, registry
+from genoscale.formats.inputs import SampleFiles
 from genoscale.formats.location import Location
 from genoscale.formats.pieces import Piece, check_samples, repeated_entry
 from genoscale.formats.source import Source, is_pipe, sample_name
 from genoscale.kinds import Kind
 from genoscale.predict.survey import Survey
-from genoscale.sequence.kmers import Tally, empty_slots, number
-from genoscale.sequence.probes import Probes
+from genoscale.sequence.kmers import Kmers
 from genoscale.settings.reading import Reading
 from genoscale.store.profile import Profile
 from genoscale.store.variables import joined
@@ -52,7 +50,6 @@ class _Wanted:
     names: list[str]
     kind: Kind
     survey: Survey | None
-    _tables: dict[int, tuple] = field(default_factory=dict)
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -66,21 +63,11 @@ class _Wanted:
         )
 
     @cached_property
-    def probes(self) -> Probes:
-        return Probes([self.names[i] for i in np.flatnonzero(self.lengths)])
+    def kmers(self) -> dumps.Sought:
+        return dumps.Sought(self._sequences)
 
-    def kmers(self, k: int) -> tuple:
-        """The ids of the k-mers, a hash table of their canonical keys, and each one's row in that."""
-        if k not in self._tables:
-            ids = np.flatnonzero(self.lengths == k)
-            keys = dumps.encode([self.names[i] for i in ids], k)
-            slots, known, rows = (
-                empty_slots(4 * len(ids)),
-                np.empty_like(keys),
-                np.empty(len(ids), np.int32),
-            )
-            self._tables[k] = ids, slots, known[: number(keys, 0, slots, known, rows)], rows
-        return self._tables[k]
+    def _sequences(self) -> list[str]:
+        return [name if length else "" for name, length in zip(self.names, self.lengths, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -91,42 +78,45 @@ class _Listing:
     samples: list[str]
     ids: np.ndarray
     counts: np.ndarray
-    exhaustive: int | None = None  # the length of the sequences whose absence is measured; 0 for any length
+    exhaustive: int | None = None  # the length of the sequences whose absence is measured
     variables: pd.DataFrame | None = None
     profile: Profile | None = None
     n_listed: int = 0
 
     def measures(self, lengths: np.ndarray) -> np.ndarray:
-        if self.exhaustive is None:
-            return np.zeros(len(lengths), bool)
-        return lengths == self.exhaustive if self.exhaustive else lengths > 0
+        return lengths == (self.exhaustive or -1)
 
 
 def lookup(
-    inputs: Any, names: Iterable[str], kind: Kind, options: Reading, survey: Survey | None = None
+    items: list[Any], names: Iterable[str], kind: Kind, options: Reading, survey: Survey | None = None
 ) -> Found:
-    """Stream the inputs and keep only the counts of `names`. Several files are read as Dask tasks."""
-    items, wanted = (
-        [one.paths[0] if isinstance(one, SampleFiles) else one for one in expand(inputs, options)],
-        _Wanted(list(dict.fromkeys(names)), kind, survey),
-    )
+    """Stream the expanded inputs and keep only the counts of `names`. Several files are read as Dask tasks."""
+    wanted = _Wanted(list(dict.fromkeys(names)), kind, survey)
     shared, base = share(wanted, "wanted"), Path.cwd()
     files = [
-        i for i, item in enumerate(items) if len(items) > 1 and isinstance(item, Path) and not is_pipe(item)
+        i
+        for i, item in enumerate(items)
+        if len(items) > 1
+        and (isinstance(item, SampleFiles) or (isinstance(item, Path) and not is_pipe(item)))
     ]
     if options.sample_names:
         options = replace(options, sample_names=base / options.sample_names)
-    tasks = [task(_read, "look-up")(base / items[i], options, shared, 1) for i in files]
+    tasks = [task(_read, "look-up")(items[i].absolute(), options, shared, 1) for i in files]
     done = dict(zip(files, compute(tasks, "Reading"), strict=True))
     listings = [done.get(i) or _read(item, options, wanted, thread_count()) for i, item in enumerate(items)]
     return _combine(listings, wanted)
 
 
-def _read(item: Any, options: Reading, wanted: _Wanted, threads: int) -> _Listing:
+def opened(item: Any, options: Reading) -> Any:
+    """A Zarr or a Dataset as a `Cohort`, and any other input as it is."""
     if isinstance(item, Location):
-        return _from_cohort(str(item), Cohort.of(item.address, naming=options), wanted)
-    if hasattr(type(item), "coords"):
-        return _from_cohort(arrays.describe(item), Cohort.of(item), wanted)
+        return Cohort.of(item.address, naming=options)
+    return Cohort.of(item) if hasattr(type(item), "coords") else item
+
+
+def _read(item: Any, options: Reading, wanted: _Wanted, threads: int) -> _Listing:
+    if isinstance(item := opened(item, options), Cohort):
+        return _from_cohort(item.origin["store"] or "the Dataset", item, wanted)
     if isinstance(item, pd.DataFrame):  # its other columns may hold anything, such as covariates
         is_feature = item.columns.astype(str).isin(wanted.names)
         if wanted.survey:
@@ -134,17 +124,23 @@ def _read(item: Any, options: Reading, wanted: _Wanted, threads: int) -> _Listin
             is_feature |= numbers & ~item.columns.astype(str).isin(wanted.survey.not_features)
         listing = _from_pieces(arrays.describe(item), arrays.read(item.loc[:, is_feature]), wanted)
         return replace(listing, variables=item.loc[:, ~is_feature].rename(columns=str))
-    if not isinstance(item, Path):
+    if not isinstance(item, Path | SampleFiles | Source):
         return replace(_from_pieces(arrays.describe(item), arrays.read(item), wanted), variables=item.obs)
-    with Source(item, options, threads) as source:
+    path = item.paths[0] if isinstance(item, SampleFiles) else item
+    with path if isinstance(path, Source) else Source(path, options, threads) as source:
         format = registry.detect(source)
-        if format == registry.FASTA:
-            return _from_assembly(source, wanted)
-        if format == registry.FASTQ:
-            raise GenoscaleError(f"{item} holds reads.")
+        if format in (registry.FASTA, registry.FASTQ):
+            raise GenoscaleError(
+                f"{source.path} holds {'reads' if format == registry.FASTQ else 'an assembly'}, but "
+                + (
+                    "the model learned from abundances. Give counts like its training data."
+                    if wanted.lengths.any()
+                    else "the model's features are not DNA sequences. Give a matrix like its training data."
+                )
+            )
         if format == registry.DUMP:
-            return _from_dump(source, wanted)
-        return _from_pieces(str(item), registry.read(source, format), wanted)
+            return _from_dump(source, getattr(item, "sample", None) or sample_name(source.path), wanted)
+        return _from_pieces(str(source.path), registry.read(source, format), wanted)
 
 
 def _from_cohort(label: str, cohort: Cohort, wanted: _Wanted) -> _Listing:
@@ -166,41 +162,19 @@ def _from_cohort(label: str, cohort: Cohort, wanted: _Wanted) -> _Listing:
     return _Listing(label, matrix.samples, ids, counts, k, cohort.table, profile, matrix.n_features)
 
 
-def _one_sample(source: Source, ids: np.ndarray, counts: np.ndarray, exhaustive: int) -> _Listing:
-    present = counts > 0
-    counts = counts[present, None].astype(np.min_scalar_type(counts.max(initial=0)))
-    return _Listing(
-        str(source.path), [sample_name(source.path)], ids[present].astype(np.int32), counts, exhaustive
-    )
-
-
-def _from_assembly(source: Source, wanted: _Wanted) -> _Listing:
-    if wanted.names and not wanted.lengths.any():
-        raise GenoscaleError(
-            f"{source.path} is a FASTA file, but the features ({examples(wanted.names)}) are not DNA "
-            "sequences, so they cannot be looked for in it. Give a matrix like the one of the training data."
-        )
-    if wanted.survey:
-        raise GenoscaleError(
-            f"{source.path} is an assembly, but the model learned from abundances. Give counts like its training data."
-        )
-    counts = wanted.probes.count(fasta.bases(source))
-    return _one_sample(source, np.flatnonzero(wanted.lengths), counts, 0)
-
-
-def _from_dump(source: Source, wanted: _Wanted) -> _Listing:
-    pieces = dumps.read(source)
-    first = next(pieces)
-    ids, slots, known, rows = wanted.kmers(first.k)
-    tally = Tally(slots, known)
+def _from_dump(source: Source, sample: str, wanted: _Wanted) -> _Listing:
     profile, n_listed = Profile.empty(1), 0
-    for kmers in chain([first], pieces):
-        tally.add(kmers, source.path)
+
+    def surveyed(kmers: Kmers) -> Kmers:
+        nonlocal profile, n_listed
         n_listed += len(kmers.keys)
         if wanted.survey:
-            piece = Piece(counts=(kmers.tallies >> 1)[:, None])
-            profile = wanted.survey.add(profile, piece, [sample_name(source.path)])
-    return replace(_one_sample(source, ids, tally.counts[rows], first.k), profile=profile, n_listed=n_listed)
+            profile = wanted.survey.add(profile, Piece(counts=(kmers.tallies >> 1)[:, None]), [sample])
+        return kmers
+
+    ids, counts, k = wanted.kmers.count(map(surveyed, dumps.read(source)), source.path)
+    ids, counts = ids[counts > 0], counts[counts > 0, None].astype(np.min_scalar_type(counts.max(initial=0)))
+    return _Listing(str(source.path), [sample], ids.astype(np.int32), counts, k, None, profile, n_listed)
 
 
 def _from_pieces(label: str, pieces: Iterator[Piece], wanted: _Wanted) -> _Listing:
@@ -311,7 +285,7 @@ def _variables(listings: list[_Listing], samples: list[str]) -> pd.DataFrame:
 
 
 def _check_own_samples(listings: list[_Listing]) -> None:
-    """An assembly or a dump is all there is to say about its sample."""
+    """A dump is all there is to say about its sample."""
     owners: dict[str, _Listing] = {}
     for listing in listings:
         for sample in listing.samples:

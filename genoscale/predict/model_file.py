@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 
 from genoscale import __version__
 from genoscale.errors import GenoscaleError
+from genoscale.evidence.sketch import sketch_from_json
+from genoscale.evidence.vote import Site
 from genoscale.families import family_from_json
 from genoscale.kinds import kind_from_json, kind_of
 from genoscale.learners.base import Predictor
@@ -40,6 +43,9 @@ def write_model(rule: Rule, path: Path, estimator_path: Path | None = None) -> N
             {"name": name, "equivalents": others} | ({"namesake": place} if place else {})
             for name, others, place in zip(rule.features, rule.equivalents, rule.namesakes, strict=True)
         ],
+        "sites": None if rule.sites is None else list(map(asdict, rule.sites)),
+        "sketch": rule.sketch and rule.sketch.to_json(),
+        "usual_error": rule.usual_error,
         **rule.predictor.to_json(estimator_path or path.with_suffix(".skops")),
         "settings": rule.settings,
     }
@@ -84,7 +90,12 @@ def read_model(path: str | os.PathLike, trusted: Sequence[str] = ()) -> Rule:
 def _upgraded(content: dict[str, Any]) -> dict[str, Any]:
     if content["format_version"] == 1:
         names = [one["name"] for one in content["features"]]
-        content = content | {"feature_kind": kind_of(names).to_json()}
+        content = content | {
+            "feature_kind": kind_of(names).to_json(),
+            "sites": None,
+            "sketch": None,
+            "usual_error": 0,
+        }
     return content
 
 
@@ -130,4 +141,12 @@ def _from_json(content: dict[str, Any], path: Path, trusted: Sequence[str]) -> R
         predictor,
         content["settings"],
         namesakes,
+        None
+        if content["sites"] is None
+        else tuple(
+            Site(one["most"], tuple(one["variants"]), one["one_allele"])
+            for one, _ in zip(content["sites"], features, strict=True)
+        ),
+        content["sketch"] and sketch_from_json(content["sketch"]),
+        float(content["usual_error"]),
     )

@@ -1,12 +1,11 @@
 """All that turns a new sample into a call."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
+from genoscale.evidence.ballot import Ballot, voting
+from genoscale.evidence.sketch import Sketch
+from genoscale.evidence.vote import Site
 from genoscale.families.base import Family
 from genoscale.kinds import Kind
 from genoscale.learners.base import Predictor
@@ -18,7 +17,8 @@ from genoscale.transforms import Transform
 class Rule:
     """`equivalents[i]` names the other features that had the pattern of `features[i]` in the training samples.
 
-    Where several features had its name, `namesakes[i]` says which of how many it was.
+    Where several features had its name, `namesakes[i]` says which of how many it was. A model of format 1
+    has no `sites`, and takes each feature's count from the first of its names that a sample's input measures.
     """
 
     target: str
@@ -30,6 +30,9 @@ class Rule:
     predictor: Predictor
     settings: dict[str, Any]
     namesakes: tuple[tuple[int, int] | None, ...]
+    sites: tuple[Site, ...] | None
+    sketch: Sketch | None
+    usual_error: float
 
     @property
     def family(self) -> Family:
@@ -39,5 +42,11 @@ class Rule:
     def terms(self) -> list[str]:
         return [term for covariate in self.covariates for term in covariate.terms]
 
-    def calls(self, samples: Sequence[str], values: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame({"sample": samples, **self.family.columns(values)})
+    def label(self, feature: int) -> str:
+        name = self.features[feature]
+        return name if len(name) <= 40 else f"{name[:20]}..."
+
+    def ballot(self) -> Ballot:
+        features = [(name, *others) for name, others in zip(self.features, self.equivalents, strict=True)]
+        voters = [list(names) if self.sites is None else voting(names, len(features)) for names in features]
+        return Ballot(self.kind, voters, self.sketch.markers if self.sketch else ())

@@ -4,7 +4,7 @@ import logging
 from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +14,9 @@ from genoscale import __version__
 from genoscale.predict.rule import Rule
 from genoscale.report import tables, text
 from genoscale.report.repeat import Recipe
-from genoscale.report.summary import cautions, remarks
-from genoscale.results.record import FitRecord
+from genoscale.report.summary import cautions, remarks, statuses
+from genoscale.results.evaluation import EvaluationRecord
+from genoscale.results.record import FitRecord, ScoredRecord
 from genoscale.sweeping.record import SweepRecord
 
 if TYPE_CHECKING:
@@ -40,13 +41,18 @@ class Picture:
 
 
 def result_page(result: FitRecord) -> str:
+    recipe = Recipe("fit", result.rule.target, result.run, result.run["settings"])
+    return _render("result.html", result=result, picture=partial(_picture, result), recipe=recipe)
+
+
+def evaluation_page(result: EvaluationRecord) -> str:
+    return _render("evaluation.html", result=result, picture=partial(_picture, result))
+
+
+def _picture(result: ScoredRecord, name: str, on: str | None = None) -> Picture:
     from genoscale.report.plots import plot_result
 
-    def picture(name: str, on: str | None = None) -> Picture:
-        return Picture.of(plot_result(result, name, on))
-
-    recipe = Recipe("fit", result.rule.target, result.run, result.run["settings"])
-    return _render("result.html", result=result, picture=picture, recipe=recipe)
+    return Picture.of(plot_result(result, name, on))
 
 
 def sweep_page(sweep: SweepRecord) -> str:
@@ -58,7 +64,7 @@ def sweep_page(sweep: SweepRecord) -> str:
     )
 
 
-def write_page(make_page: Callable[[Any], str], outcome: FitRecord | SweepRecord, folder: Path) -> None:
+def write_page(make_page: Callable[[Any], str], outcome: object, folder: Path) -> None:
     try:
         page = make_page(outcome)
     except Exception as error:  # a plot that cannot be drawn must not cost the model, which took far longer
@@ -100,6 +106,7 @@ def _environment() -> Environment:
         "tables": tables,
         "remarks": remarks,
         "cautions": cautions,
+        "statuses": statuses,
         "metric_names": text.METRIC_NAMES,
         "set_names": text.SET_NAMES,
         "version": __version__,

@@ -5,27 +5,31 @@ from collections.abc import Callable, Collection
 from genoscale.errors import GenoscaleError
 from genoscale.report import feature_plots, prediction_plots, selection_plots, sweep_plots
 from genoscale.report.canvas import Plot
-from genoscale.results.record import FitRecord
+from genoscale.results.record import FitRecord, ScoredRecord
 from genoscale.sweeping.record import SweepRecord
 
 _OF_ONE_SET = ("roc", "confusion", "predicted")
 _OF_SWEEP = {"targets": sweep_plots.targets, "settings": sweep_plots.settings}
 
 
-def available(result: FitRecord) -> dict[str, Callable[..., Plot]]:
-    plots: dict[str, Callable[..., Plot]] = {
-        "path": selection_plots.path,
-        "scores": selection_plots.scores,
-        "coefficients": feature_plots.coefficients,
-        "heatmap": feature_plots.heatmap,
-    }
+def available(result: ScoredRecord) -> dict[str, Callable[..., Plot]]:
+    plots: dict[str, Callable[..., Plot]] = (
+        {
+            "path": selection_plots.path,
+            "scores": selection_plots.scores,
+            "coefficients": feature_plots.coefficients,
+            "heatmap": feature_plots.heatmap,
+        }
+        if isinstance(result, FitRecord)
+        else {}
+    )
     plots |= {name: getattr(prediction_plots, name) for name in result.rule.family.shown.plots}
-    if "groups" in result.metrics["cv"]:
+    if "groups" in next(iter(result.metrics.values())):
         plots["groups"] = prediction_plots.groups
     return plots
 
 
-def plot_result(result: FitRecord, name: str, on: str | None = None) -> Plot:
+def plot_result(result: ScoredRecord, name: str, on: str | None = None) -> Plot:
     plots = available(result)
     if name == "groups" and name not in plots:
         raise GenoscaleError("This result has no groups to plot. Fit with `groups` or `score_by`.")

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from genoscale.families.class_scores import contests
 from genoscale.report import canvas as c
 from genoscale.report.text import METRIC_NAMES, SET_NAMES, SHARES, number, shorten
-from genoscale.results.record import FitRecord
+from genoscale.results.record import ScoredRecord
 
 _FALSE_RATES = np.linspace(0, 1, 501)
 _DOTS_SHOWN = 3000
@@ -18,7 +18,7 @@ _GROUPS_NAMED = 70
 _DENSITY = LinearSegmentedColormap.from_list("density", c.SHADES(np.linspace(0.2, 1, 9)))
 
 
-def roc(result: FitRecord, on: str | None = None) -> c.Plot:
+def roc(result: ScoredRecord, on: str | None = None) -> c.Plot:
     """Two classes: a curve for each set of samples. More: each class against the rest, in one set."""
     classes = result.rule.family.classes
     sets = [on] if on else list(result.metrics)
@@ -50,7 +50,7 @@ def roc(result: FitRecord, on: str | None = None) -> c.Plot:
     return figure
 
 
-def _class_curves(result: FitRecord, on: str) -> list[tuple[str, str, str, str]]:
+def _class_curves(result: ScoredRecord, on: str) -> list[tuple[str, str, str, str]]:
     """Among many classes, only the hardest get a name and a colour."""
     classes, scores = result.rule.family.classes, result.metrics[on]["classes"]
     named = list(classes)
@@ -84,15 +84,16 @@ def _roc_points(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.n
     return false, true
 
 
-def confusion(result: FitRecord, on: str | None = None) -> c.Plot:
+def confusion(result: ScoredRecord, on: str | None = None) -> c.Plot:
     """Counts of observed against predicted classes, shaded by their share of the observed class."""
-    counts = np.array(result.metrics[on or "cv"]["confusion"]["counts"])
+    on = on or next(iter(result.metrics))
+    counts = np.array(result.metrics[on]["confusion"]["counts"])
     shares, n = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), len(counts)
     names, size = [shorten(label, 20) for label in result.rule.family.classes], 9.5 if n <= 25 else 8
     width, left = c.HALF if n <= 10 else c.FULL, min(c.text_width(names, size) + 0.5, 3)
     upright, room = c.column_room(names, (width - left - 0.15) / n, size)
     height = max(c.HEIGHT, max(2.2, n * size / 55) + room + 0.28 + c.TITLE_ROOM)
-    figure = c.canvas(f"Confusion matrix: {SET_NAMES[on or 'cv'].lower()}", width, height)
+    figure = c.canvas(f"Confusion matrix: {SET_NAMES[on].lower()}", width, height)
     axes = c.panel(figure, left=left, bottom=room + 0.28, ticks="")
     c.cells(axes, shares, cmap=c.SHADES, vmin=0, vmax=1)
     c.name_rows(axes, names, size=size)
@@ -111,9 +112,9 @@ def confusion(result: FitRecord, on: str | None = None) -> c.Plot:
     return figure
 
 
-def predicted(result: FitRecord, on: str | None = None) -> c.Plot:
+def predicted(result: ScoredRecord, on: str | None = None) -> c.Plot:
     """Predicted against observed values: dots, or their density where they are many."""
-    on, target = on or "cv", shorten(result.rule.target, 30)
+    on, target = on or next(iter(result.metrics)), shorten(result.rule.target, 30)
     table = result.predictions[result.predictions["set"] == on]
     x, y = (table[name].to_numpy(float) for name in ("observed", "prediction"))
     x, y = x[np.isfinite(y)], y[np.isfinite(y)]
@@ -135,7 +136,7 @@ def predicted(result: FitRecord, on: str | None = None) -> c.Plot:
     return figure
 
 
-def groups(result: FitRecord) -> c.Plot:
+def groups(result: ScoredRecord) -> c.Plot:
     """Accuracy, or the mean absolute error, in each group: unlike AUC and R², defined for every group."""
     settings, metric = result.run["settings"], result.rule.family.shown.by_group
     by = shorten(settings["score_by"] or settings["groups"], 30)
@@ -175,5 +176,5 @@ def groups(result: FitRecord) -> c.Plot:
     return figure
 
 
-def group_scores(result: FitRecord, on: str) -> pd.DataFrame:
+def group_scores(result: ScoredRecord, on: str) -> pd.DataFrame:
     return pd.DataFrame.from_dict(result.metrics[on].get("groups", {}), orient="index")

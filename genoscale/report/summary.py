@@ -4,6 +4,7 @@ from typing import Any
 
 from genoscale.families.base import Family
 from genoscale.report.text import METRIC_NAMES
+from genoscale.results.evaluation import EvaluationRecord
 from genoscale.results.record import FitRecord
 
 _RIVALS = {
@@ -28,6 +29,7 @@ def summary(result: FitRecord) -> str:
         f"by {run['settings']['select']}{choice}.",
         *remarks(result),
         f"Nested cross-validation ({run['n_folds']} folds): {headline(rule.family, result.metrics['cv'])}",
+        *error_rates(rule.family, result.metrics["cv"]),
     ]
     if rivals := result.metrics["cv"].get("baselines"):
         lead = rule.family.shown.headlines[0]
@@ -36,6 +38,7 @@ def summary(result: FitRecord) -> str:
         )
     if test := result.metrics.get("test"):
         lines.append(f"Test ({test['n']:,} samples): {headline(rule.family, test)}")
+        lines += error_rates(rule.family, test)
     if result.metrics["cv"].get("better_than_chance") is False:
         return "\n".join([lines.pop(1), *lines])
     if len(result.features):
@@ -83,6 +86,11 @@ def remarks(result: FitRecord) -> list[str]:
         lines.append(
             "No few features explain the trait, so the model has the largest size tried; see --sparsity."
         )
+    if (threshold := result.rule.family.to_json().get("threshold")) is not None:
+        lines.append(
+            f"To reach a sensitivity of {run['settings']['min_sensitivity']:g}, the model calls "
+            f"{result.rule.family.classes[1]} from a probability of {threshold:.3g} on."
+        )
     if repeats := run.get("repeats"):
         lines.append(
             f"These scores are of the first of {repeats['n']} splits into folds. The sweep's table gives their mean, "
@@ -97,9 +105,35 @@ def remarks(result: FitRecord) -> list[str]:
     return lines
 
 
-def headline(family: Family, scores: dict[str, Any]) -> str:
+def evaluation_summary(result: EvaluationRecord) -> str:
+    family, scores = result.rule.family, result.metrics["test"]
+    lines = [
+        f"{result.rule.target} ({family.name}): {statuses(scores)}",
+        *["No better than chance in these samples."] * (not scores["better_than_chance"]),
+        f"All {scores['n']:,} calls: {headline(family, scores)}",
+        *error_rates(family, scores),
+    ]
+    if sure := scores.get("only_ok"):
+        lines += [f"The {sure['n']:,} that are ok: {headline(family, sure)}", *error_rates(family, sure)]
+    return "\n".join(lines)
+
+
+def statuses(scores: dict[str, Any]) -> str:
+    counts = scores["status"]
+    return (
+        f"{sum(counts.values()):,} labelled samples, of which {counts['ok']:,} are ok, "
+        f"{counts['uncertain']:,} uncertain and {counts['no_call']:,} have no call"
+    )
+
+
+def error_rates(family: Family, scores: dict[str, Any]) -> list[str]:
+    pairs = (family.error_rates[start : start + 2] for start in range(0, len(family.error_rates), 2))
+    return [f"  {line}" for keys in pairs if (line := headline(family, scores, keys))]
+
+
+def headline(family: Family, scores: dict[str, Any], keys: tuple[str, ...] = ()) -> str:
     parts = []
-    for key in family.shown.headlines:
+    for key in keys or family.shown.headlines:
         label = METRIC_NAMES[key].replace("²", "2")
         label = label if label.isupper() else label.lower()
         if (value := scores.get(key)) is not None and value == value:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from genoscale.predict.rule import Rule
 from genoscale.report.text import METRIC_NAMES, SET_NAMES
-from genoscale.results.record import FitRecord
+from genoscale.results.record import FitRecord, ScoredRecord
 
 _EQUIVALENTS_SHOWN = 10
 _HEADINGS = METRIC_NAMES | {
@@ -29,7 +29,7 @@ class Table:
 
     @property
     def numeric(self) -> list[bool]:
-        return [not isinstance(cell, str | Feature | Link) for cell in self.rows[0]]
+        return [not isinstance(cell, str | Feature | Link | Prose) for cell in self.rows[0]]
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,13 @@ class Feature:
     @classmethod
     def of(cls, name: str, equivalents: Sequence[str]) -> "Feature":
         return cls(name, equivalents[:_EQUIVALENTS_SHOWN], len(equivalents))
+
+
+@dataclass(frozen=True)
+class Prose:
+    """Text that is never shortened."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -71,12 +78,21 @@ def _estimates(scores: dict[str, Any]) -> dict[str, Estimate]:
     return {key: Estimate(scores[key], scores["intervals"].get(key)) for key in METRIC_NAMES if key in scores}
 
 
-def overall(result: FitRecord) -> Table:
+def overall(result: ScoredRecord) -> Table:
     """Each set's scores, above those of always giving the training samples' usual answer."""
     rows = []
     for name, scores in result.metrics.items():
-        estimates = _estimates(scores)
+        estimates = {key: one for key, one in _estimates(scores).items() if not key.endswith("_error")}
         rows.append({"": SET_NAMES[name], "n": scores["n"], **estimates})
+        if sure := scores.get("only_ok"):
+            own = _estimates(sure)
+            rows.append(
+                {
+                    "": "\N{EM SPACE}Only calls that are ok",
+                    "n": sure["n"],
+                    **{key: own[key] for key in estimates},
+                }
+            )
         baseline = {key: scores["baseline"][key] for key in estimates}
         if "r2" in baseline:
             baseline["r2"] = round(baseline["r2"], 9) + 0.0  # rounding error is not worth showing
@@ -99,7 +115,14 @@ def classes(scores: dict[str, Any]) -> Table:
 
 def groups(scores: dict[str, Any], limit: int) -> Table:
     rows = [{"group": name, **own} for name, own in scores["groups"].items()]
-    return _table(pd.DataFrame(sorted(rows, key=lambda row: -row["n"])), limit)
+    return _table(pd.DataFrame(sorted(rows, key=lambda row: -row["n"])).filter(regex="(?<!_error)$"), limit)
+
+
+def flagged(calls: pd.DataFrame, limit: int) -> Table:
+    """The samples whose calls are not ok."""
+    shown = calls.loc[calls["status"] != "ok", ["sample", "observed", "prediction", "status", "reason"]]
+    shown = shown.sort_values("status", kind="stable").astype(object)
+    return _table(shown.where(shown.notna(), "").assign(reason=shown["reason"].map(Prose)), limit)
 
 
 def features(result: FitRecord, limit: int) -> Table:

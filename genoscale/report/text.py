@@ -14,7 +14,10 @@ METRIC_NAMES = {
     "mae": "MAE",
     "rmse": "RMSE",
     "recall": "Recall",
+    "sensitivity": "Sensitivity",
     "specificity": "Specificity",
+    "very_major_error": "Very major errors",
+    "major_error": "Major errors",
     "precision": "Precision",
     "f1": "F1",
 }

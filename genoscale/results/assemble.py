@@ -2,6 +2,7 @@
 
 import platform
 import time
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -11,7 +12,6 @@ import pandas as pd
 
 from genoscale import __version__
 from genoscale.cohort import Cohort
-from genoscale.compute import compute
 from genoscale.families.base import Predicted
 from genoscale.predict.rule import Rule
 from genoscale.results.baselines import baseline_predictions
@@ -28,26 +28,21 @@ _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "dask", "scikit-learn")
 
 
 def assemble(cohort: Cohort, job: Job) -> FitRecord:
-    started, study, matrix = time.perf_counter(), job.study, job.matrix
-    name_of, selected, shown = _names(job), job.selected(), study.predicted
+    started, study = time.perf_counter(), job.study
+    name_of, shown, counts = _names(job), study.predicted, job.counts[()]
     refuse_leak(study.target.name, name_of.values())
-    rule = _rule(cohort, job, name_of)
-    positions, order = np.unique(selected, return_inverse=True)
-    counts = compute([matrix.gather(positions, matrix.columns[shown])])[0][order]
-    inputs = np.hstack([study.design[shown], rule.transform.of_columns(matrix.columns[shown])(counts).T])
-    values, rows = rule.predictor.predict(inputs), np.searchsorted(shown, study.training)
-    for fold, predictions in job.held_out_predictions.items():
-        values[rows[study.folds[study.training] == fold]] = predictions
-    features = _features(job, rule, inputs[rows], counts[:, rows])
+    predictions, rows = _predictions(cohort, job), np.searchsorted(shown, study.training)
+    rule = _rule(cohort, job, name_of, _predicted(study, predictions, study.training))
+    features = _features(job, rule, job.inputs()[rows], counts[:, rows])
     ranks = features.index.to_numpy()
     samples = pd.DataFrame({"sample": cohort.table.index[shown]})
     pairs = [(rule.features[i], other) for i in ranks for other in rule.equivalents[i]]
     return FitRecord(
         rule=rule,
-        metrics=score(cohort, study, job.settings, values),
+        metrics=score(cohort, study, job.settings, predictions),
         features=features.reset_index(drop=True),
         equivalents=pd.DataFrame(pairs, columns=["feature", "equivalent"]),
-        predictions=_predictions(study, rule, samples["sample"].tolist(), values),
+        predictions=predictions,
         path=_path(job),
         scores=_scores(job, name_of),
         counts=pd.concat(
@@ -58,16 +53,14 @@ def assemble(cohort: Cohort, job: Job) -> FitRecord:
     )
 
 
-def score(cohort: Cohort, study: Study, settings: Settings, values: np.ndarray) -> dict[str, Any]:
+def score(cohort: Cohort, study: Study, settings: Settings, predictions: pd.DataFrame) -> dict[str, Any]:
     """The metrics of the training and test samples, from the predictions of `study.predicted`."""
     y, metrics = study.target.values, {}
     for name, samples in {"cv": study.training, "test": study.tested}.items():
         if len(samples):
             metrics[name] = evaluate(
                 study.target.family,
-                Predicted(
-                    y[samples], values[np.searchsorted(study.predicted, samples)], study.folds[samples]
-                ),
+                _predicted(study, predictions, samples),
                 y[study.training],
                 None if study.groups is None else study.groups[samples],
                 None if study.score_by is None else study.score_by.iloc[samples],
@@ -77,25 +70,32 @@ def score(cohort: Cohort, study: Study, settings: Settings, values: np.ndarray) 
     return metrics
 
 
+def _predicted(study: Study, predictions: pd.DataFrame, samples: np.ndarray) -> Predicted:
+    table = predictions.iloc[np.searchsorted(study.predicted, samples)]
+    return study.target.family.predicted(table, study.target.values[samples], study.folds[samples])
+
+
 def _names(job: Job) -> dict[int, str]:
-    positions = np.unique(np.concatenate([job.pools[()], *job.equivalents, *map(job.selected, job.chosen)]))
+    positions = np.unique(np.concatenate([job.pools[()], *job.members(), *map(job.selected, job.chosen)]))
     return dict(zip(positions.tolist(), job.matrix.names(positions), strict=True))
 
 
-def _rule(cohort: Cohort, job: Job, name_of: dict[int, str]) -> Rule:
+def _rule(cohort: Cohort, job: Job, name_of: dict[int, str], held_out: Predicted) -> Rule:
     selected = job.selected()
-    others = [alike[alike != position] for position, alike in zip(selected, job.equivalents, strict=True)]
     found = cohort.labels_among({name_of[position] for position in selected})
     return Rule(
         target=job.study.target.name,
         kind=job.matrix.kind,
         transform=job.transform if job.settings.transform else job.transform.having_seen(job.highest_count),
         features=tuple(name_of[position] for position in selected),
-        equivalents=tuple(tuple(name_of[position] for position in alike) for alike in others),
+        equivalents=tuple(tuple(name_of[position] for position in own[1:]) for own in job.members()),
         covariates=job.study.covariates,
-        predictor=job.chosen[()].predictor,
+        predictor=replace(job.chosen[()].predictor, family=job.family()),
         settings=job.settings.described(),
         namesakes=tuple(_namesakes(found, name_of[position], position) for position in selected),
+        sites=job.sites,
+        sketch=job.sketch,
+        usual_error=job.family().usual_error(held_out),
     )
 
 
@@ -124,11 +124,19 @@ def _features(job: Job, rule: Rule, inputs: np.ndarray, counts: np.ndarray) -> p
     return pd.DataFrame(table).iloc[np.argsort(-influence.sizes[own], kind="stable")]
 
 
-def _predictions(study: Study, rule: Rule, names: list[str], values: np.ndarray) -> pd.DataFrame:
-    table, shown = rule.calls(names, values), study.predicted
+def _predictions(cohort: Cohort, job: Job) -> pd.DataFrame:
+    """Each sample is predicted by the model of its fold, or else by the final one."""
+    study, shown, parts = job.study, job.study.predicted, []
+    for key, chosen in job.chosen.items():
+        rows = np.flatnonzero(study.folds[shown] == (key[0] if key else -1))
+        parts += [
+            pd.DataFrame(job.family(key).columns(chosen.predictor.predict(job.inputs(key)[rows])), rows)
+        ]
+    table = pd.concat([part for part in parts if len(part)]).sort_index().reset_index(drop=True)
+    table.insert(0, "sample", cohort.table.index[shown].tolist())
     table.insert(1, "set", np.select([study.folds >= 0, study.test], ["cv", "test"], "unlabelled")[shown])
     table.insert(2, "fold", np.where(study.folds >= 0, study.folds + 1, None)[shown])
-    table.insert(3, "observed", rule.family.observed(study.target.values)[shown])
+    table.insert(3, "observed", study.target.family.observed(study.target.values)[shown])
     return table
 
 

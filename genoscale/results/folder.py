@@ -45,7 +45,7 @@ def read_run(folder: Path, trusted: Sequence[str] = ()) -> FitRecord:
     except (OSError, ValueError, KeyError) as error:
         raise GenoscaleError(f"The run folder {folder} is not whole: {error}") from error
     tables["predictions"]["fold"] = folds.astype("Int64").astype(object).where(folds.notna(), None)
-    return FitRecord(rule, _with_nans(metrics), run=run, **tables)
+    return FitRecord(rule=rule, metrics=_with_nans(metrics), run=run, **tables)
 
 
 def _is_text(rule: Rule, table: str, position: int, name: str) -> bool:

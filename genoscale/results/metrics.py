@@ -43,7 +43,7 @@ def evaluate(
         place["intervals"] = {name: bounds for (own, name), bounds in intervals.items() if own == label}
     scores |= details
     answer, guess = family.usual(training_y)
-    constant = replace(predicted, values=np.tile(guess, (len(predicted.y), 1)))
+    constant = replace(predicted, values=np.tile(guess, (len(predicted.y), 1)), calls=None)
     scores["baseline"] = {"prediction": answer, **_overall(family, constant, everyone)[0]}
     lead, chance = family.shown.headlines[0], family.shown.chance
     scores["better_than_chance"] = scores[lead] > chance and beats_chance(family, predicted, units, factor)
@@ -51,7 +51,7 @@ def evaluate(
         scores["baselines"] = {}
         for name, values in rivals.items():
             own = scores["baselines"][name] = _overall(
-                family, rival := replace(predicted, values=values), everyone
+                family, rival := replace(predicted, values=values, calls=None), everyone
             )[0]
             own["better_than_chance"] = own[lead] > chance and beats_chance(family, rival, units, factor)
             theirs = _resampled(family, rival, units, seed, each_class=False)

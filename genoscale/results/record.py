@@ -12,19 +12,25 @@ TABLES = ("features", "equivalents", "predictions", "path", "scores", "counts", 
 
 
 @dataclass(frozen=True, repr=False)
-class FitRecord:
-    """The data of a `genoscale.Result`, which describes each field."""
+class ScoredRecord:
+    """A model's predictions of some sets of samples, with their scores."""
 
     rule: Rule
     metrics: dict[str, Any]
+    predictions: pd.DataFrame
+    run: dict[str, Any]
+
+
+@dataclass(frozen=True, repr=False)
+class FitRecord(ScoredRecord):
+    """The data of a `genoscale.Result`, which describes each field."""
+
     features: pd.DataFrame
     equivalents: pd.DataFrame
-    predictions: pd.DataFrame
     path: pd.DataFrame
     scores: pd.DataFrame
     counts: pd.DataFrame
     folds: pd.DataFrame
-    run: dict[str, Any]
 
     def named(self) -> list[tuple[str, list[str]]]:
         """Each row of `features` with its equivalents. Two features may share a name."""

@@ -45,6 +45,12 @@ class Covariate:
     def terms(self) -> list[str]:
         return [self.name] if self.levels is None else [f"{self.name}={level}" for level in self.levels[1:]]
 
+    def unseen(self, table: pd.DataFrame) -> pd.Series:
+        """Each sample's level if training never saw it, and otherwise a gap."""
+        text = cells.as_text(table[column_name(table, self.name)])
+        known = text.map(cells.folded, na_action="ignore").isin([*map(cells.folded, self.levels or ())])
+        return text.where(~known & (self.levels is not None))
+
     def encode(self, table: pd.DataFrame) -> np.ndarray:
         """Samples by terms; NaN for a gap. A level that training never saw counts as the commonest one."""
         text = cells.as_text(table[column_name(table, self.name)])
@@ -55,7 +61,7 @@ class Covariate:
         terms = (
             folded[:, None] == np.array([cells.folded(level) for level in self.levels[1:]], object)
         ).astype(float)
-        if unseen := sorted(set(text[text.notna() & ~np.isin(folded, list(map(cells.folded, self.levels)))])):
+        if unseen := sorted(set(self.unseen(table).dropna())):
             log.warning(
                 f"Training never saw {examples(unseen)} in {self.name!r}, so that counts as {self.levels[0]!r}."
             )

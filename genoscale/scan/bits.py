@@ -11,6 +11,7 @@ from genoscale.words import lowest_bit, popcount
 
 _RUN = 256  # this many int8 values add up within int16
 _TILE = 64
+GLANCE = 4
 _ONE = np.uint64(1)
 
 
@@ -160,6 +161,26 @@ def hash_bits(bits: np.ndarray, rows: np.ndarray, used: np.ndarray) -> np.ndarra
             total += _mix(words[word] & used[word], word)
         hashes[i] = total
     return hashes
+
+
+@kernel
+def rows_with_hashes(
+    bits: np.ndarray, used: np.ndarray, wanted: np.ndarray, glanced: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows whose `hash_bits` is wanted, and that hash. Most are ruled out by the hash of their first words."""
+    rows, hashes, n = np.empty(len(bits), np.int64), np.empty(len(bits), np.uint64), 0
+    for row in range(len(bits)):
+        total = np.uint64(0)
+        for word in range(min(GLANCE, len(used))):
+            total += _mix(bits[row, word] & used[word], word)
+        if glanced[total >> np.uint64(48)]:
+            for word in range(GLANCE, len(used)):
+                total += _mix(bits[row, word] & used[word], word)
+            rows[n], hashes[n], is_wanted = row, total, False
+            for key in wanted:
+                is_wanted |= key == total
+            n += is_wanted
+    return rows[:n], hashes[:n]
 
 
 @kernel

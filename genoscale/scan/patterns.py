@@ -2,12 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from genoscale.scan import bits
 from genoscale.store.matrix import Block
 from genoscale.store.packed import Packed, pack_bits
+
+
+class SoughtRows(NamedTuple):
+    """Rows of counts; the hashes of their bits, and a filter of the hashes of their first words."""
+
+    counts: np.ndarray
+    hashes: tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -42,18 +50,23 @@ class Patterns:
             keys += bits.hash_cells(counts.astype(np.float64), np.flatnonzero(self.used))
         return keys
 
-    def matches(self, block: Block, counts: np.ndarray) -> list[np.ndarray]:
-        """For each row of `counts`, the positions of the block's equivalent features, compared in full."""
+    def sought(self, counts: np.ndarray) -> SoughtRows:
+        presence, rows = pack_bits(counts), np.arange(len(counts))
+        glanced = np.zeros(2**16, bool)
+        glanced[bits.hash_bits(presence[:, : bits.GLANCE].copy(), rows, self._words) >> np.uint64(48)] = True
+        return SoughtRows(counts, (bits.hash_bits(presence, rows, self._words), glanced))
+
+    def matches(self, block: Block, sought: SoughtRows) -> list[np.ndarray]:
+        """For each row that is sought, the positions of the block's equivalent features, compared in full."""
         presence = block.data.presence if isinstance(block.data, Packed) else pack_bits(block.data)
-        wanted = bits.hash_bits(pack_bits(counts), np.arange(len(counts)), self._words)
-        hashes = bits.hash_bits(presence, np.arange(len(block)), self._words)
-        rows = np.flatnonzero(np.isin(hashes, wanted))
+        rows, hashes = bits.rows_with_hashes(presence, self._words, *sought.hashes)
+        wanted, counts = sought.hashes[0], sought.counts
         if not len(rows):
             return [rows] * len(counts)
         found, counts = block.counts(rows)[:, self.used], counts[:, self.used]
         if self.presence_only:
             found, counts = found != 0, counts != 0
-        alike = [np.flatnonzero(hashes[rows] == key) for key in wanted]
+        alike = [np.flatnonzero(hashes == key) for key in wanted]
         return [
             block.start + rows[i[(found[i] == row).all(axis=1)]] for i, row in zip(alike, counts, strict=True)
         ]

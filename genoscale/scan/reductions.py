@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from genoscale.scan.candidates import Candidates, Ranking, merge
-from genoscale.scan.patterns import Patterns
+from genoscale.scan.patterns import Patterns, SoughtRows
 from genoscale.scan.scorers import Scorer
 from genoscale.store.matrix import Block
 
@@ -58,11 +58,15 @@ class Equivalents:
     def presence_only(self) -> bool:
         return self.patterns.presence_only
 
+    @cached_property
+    def _sought(self) -> SoughtRows:
+        return self.patterns.sought(self.counts)
+
     def start(self) -> list[list[np.ndarray]]:
         return []
 
     def add(self, state: list[list[np.ndarray]], block: Block) -> None:
-        state.append(self.patterns.matches(block, self.counts))
+        state.append(self.patterns.matches(block, self._sought))
 
     def combine(self, results: list[list[np.ndarray]]) -> list[np.ndarray]:
         return [np.concatenate(positions) for positions in zip(*results, strict=True)]

@@ -85,6 +85,9 @@ class Settings(Options):
         typed=list[str],
     )
     balanced: bool = option(False, _MODEL, "Weight the classes equally.")
+    min_sensitivity: float | None = option(
+        None, _MODEL, "Call the positive class at a threshold that finds this share of it.", metavar="SHARE"
+    )
     model: Any = option("subset", _MODEL, "subset, random-forest, logistic or ridge.", typed=str)
     grid: Mapping[str, Any] | None = option(
         None, _MODEL, "Values to try for a scikit-learn parameter.", metavar="NAME=A,B", typed=list[str]
@@ -113,6 +116,8 @@ class Settings(Options):
             raise GenoscaleError(f"--folds must be from 2 to {MAX_FOLDS}, or a column, not {self.folds}.")
         if not 0 <= self.min_prevalence < 1:
             raise GenoscaleError(f"--min-prevalence is a share from 0 to below 1, not {self.min_prevalence}.")
+        if self.min_sensitivity is not None and not 0 < self.min_sensitivity <= 1:
+            raise GenoscaleError(f"--min-sensitivity is a share, such as 0.97, not {self.min_sensitivity}.")
         if not all(0 <= ridge < float("inf") for ridge in self.ridge or ()):
             raise GenoscaleError(f"--ridge must be 0 or more, not {self.ridge}.")
 

@@ -1,6 +1,6 @@
 """Any array as a matrix, on the plain path."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -13,7 +13,7 @@ from genoscale.errors import GenoscaleError
 from genoscale.formats.arrays import texts
 from genoscale.kinds import NAMES_JUDGED, Kind, kind_of
 from genoscale.store.layout import Layout
-from genoscale.store.matrix import Block, Matrix, Stretch, among
+from genoscale.store.matrix import Block, Matrix, Stretch
 from genoscale.store.profile import Profile
 
 
@@ -75,9 +75,9 @@ class ArrayMatrix(Matrix):
         names = wanted if self._names is None or not len(wanted) else np.asarray(self._names[wanted])
         return np.array(texts(names), object)[inverse]
 
-    def find(self, names: frozenset[str]) -> list[tuple[int, str]]:
+    def search(self, function: Callable[[list[str], int], Any]) -> list[Any]:
         spans = pairwise([*range(0, self.n_features, 2**20), self.n_features])
-        return [found for a, b in spans for found in among(self.names(np.arange(a, b)), a, names)]
+        return [function(self.names(np.arange(a, b)).tolist(), a) for a, b in spans]
 
 
 class _Slab:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,8 +86,12 @@ class Matrix(ABC):
         """The names of the features at some positions."""
 
     @abstractmethod
+    def search(self, function: Callable[[list[str], int], Any]) -> list[Any]:
+        """What a function makes of each run of names and the position of its first, in order."""
+
     def find(self, names: frozenset[str]) -> list[tuple[int, str]]:
         """The position and name of each feature that has one of these names, in order."""
+        return [found for run in self.search(partial(_among, names)) for found in run]
 
     @abstractmethod
     def damage(self) -> list[str]:
@@ -115,14 +120,8 @@ def within(positions: np.ndarray, start: int, stop: int) -> np.ndarray:
     return positions[slice(*np.searchsorted(positions, [start, stop]))] - start
 
 
-def among(names: np.ndarray, start: int, wanted: frozenset[str]) -> list[tuple[int, str]]:
-    """The position and name of those that are wanted."""
-    listed = names.tolist()
-    return (
-        []
-        if wanted.isdisjoint(listed)
-        else [found for found in enumerate(listed, start) if found[1] in wanted]
-    )
+def _among(wanted: frozenset[str], names: list[str], start: int) -> list[tuple[int, str]]:
+    return [] if wanted.isdisjoint(names) else [one for one in enumerate(names, start) if one[1] in wanted]
 
 
 def _gather(blocks: Iterable[Block], positions: np.ndarray, columns: np.ndarray) -> np.ndarray:

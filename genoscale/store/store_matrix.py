@@ -1,13 +1,14 @@
 """A store as a matrix, on the fast path."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from genoscale.compute import compute, share, task, thread_count
 from genoscale.kinds import Kind
-from genoscale.store.matrix import Block, Matrix, Stretch, among, within
+from genoscale.store.matrix import Block, Matrix, Stretch, within
 from genoscale.store.profile import Profile
 from genoscale.store.reading import Store
 
@@ -51,10 +52,10 @@ class StoreMatrix(Matrix):
         tasks = [task(_read_names, "read-names")(self.store, run, wanted) for run in self._runs(wanted)]
         return np.concatenate([np.empty(0, object), *compute(tasks)])[inverse]
 
-    def find(self, names: frozenset[str]) -> list[tuple[int, str]]:
-        wanted = share(names, "names")
-        tasks = [task(_find_stored, "find-names")(self.store, run, wanted) for run in self._runs(None)]
-        return [found for run in compute(tasks, "Finding the model's features") for found in run]
+    def search(self, function: Callable[[list[str], int], Any]) -> list[Any]:
+        shared = share(function, "sought")
+        tasks = [task(_search, "search-names")(self.store, run, shared) for run in self._runs(None)]
+        return [found for run in compute(tasks, "Searching the features' names") for found in run]
 
     def damage(self) -> list[str]:
         tasks = [task(Store.damage, "verify")(self.store, run) for run in self._runs(None)]
@@ -90,5 +91,5 @@ def _read_names(store: Store, blocks: Sequence[int], positions: np.ndarray) -> n
     )
 
 
-def _find_stored(store: Store, blocks: Sequence[int], wanted: frozenset[str]) -> list[tuple[int, str]]:
-    return [found for i in blocks for found in among(store.names(i), store.layout.span(i)[0], wanted)]
+def _search(store: Store, blocks: Sequence[int], function: Callable[[list[str], int], Any]) -> list[Any]:
+    return [function(store.names(i).tolist(), store.layout.span(i)[0]) for i in blocks]

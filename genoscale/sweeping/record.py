@@ -90,9 +90,7 @@ def _nested(cohort: Cohort, cell: Cell, rivals: list[FitRecord], winner: int) ->
         rows = predictions["fold"] == fold
         predictions.loc[rows] = chosen.predictions.loc[rows]
         folds.append(chosen.folds[chosen.folds["fold"] == fold])
-    metrics = score(
-        cohort, cell.study, cell.settings, predictions[record.rule.family.value_columns].to_numpy(float)
-    )
+    metrics = score(cohort, cell.study, cell.settings, predictions)
     models = pd.concat([one for one in folds if len(one)] or folds[:1], ignore_index=True)
     run = record.run | {"settings_compared": len(rivals)}
     chosen_in = models.groupby("feature")["fold"].nunique() / cell.study.n_folds

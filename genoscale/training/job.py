@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from genoscale.cohort import Cohort
-from genoscale.families.base import Target
+from genoscale.evidence.sketch import Sketch
+from genoscale.evidence.vote import Site
+from genoscale.families.base import Family, Target
 from genoscale.learners.base import Chosen, Learner, TrainingSet
 from genoscale.learners.subset import SubsetLearner
 from genoscale.scan.pool import Pool, check_room
@@ -28,14 +30,19 @@ class Job:
     transform: Transform
     learner: Learner
     held_out: list[HeldOut]
+    genome_sizes: np.ndarray | None
     pool_scores: np.ndarray = field(default_factory=lambda: np.empty(0))
     pools: dict[HeldOut, np.ndarray] = field(default_factory=dict)
     trained: dict[HeldOut, Trained] = field(default_factory=dict)
     unsettled: list[HeldOut] = field(default_factory=list)
     rescans: int = 0
     chosen: dict[HeldOut, Chosen] = field(default_factory=dict)
-    held_out_predictions: dict[int, np.ndarray] = field(default_factory=dict)
-    equivalents: list[np.ndarray] = field(default_factory=list)
+    thresholds: dict[HeldOut, float] = field(default_factory=dict)
+    equivalents: dict[HeldOut, list[np.ndarray]] = field(default_factory=dict)
+    sites: tuple[Site, ...] = ()
+    sketch: Sketch | None = None
+    # The counts of each model's features in the study's `predicted` samples.
+    counts: dict[HeldOut, np.ndarray] = field(default_factory=dict)
     highest_count: float = 0
     seconds: dict[str, float] = field(default_factory=dict)
 
@@ -56,7 +63,8 @@ class Job:
         transform = kind.learn(matrix.profile[matrix.columns[study.training]], matrix.n_features).bound(
             lambda through: matrix.measure(through.compact) if through else matrix.profile
         )
-        return cls(matrix, study, settings, transform, learner, study.held_out(nested or learner.validates))
+        nested = nested or learner.validates or settings.min_sensitivity is not None
+        return cls(matrix, study, settings, transform, learner, study.held_out(nested), cohort.genome_sizes)
 
     @property
     def columns(self) -> np.ndarray:
@@ -94,6 +102,22 @@ class Job:
     def selected(self, held_out: HeldOut = ()) -> np.ndarray:
         """The positions in the matrix of a chosen model's features."""
         return self.pools[held_out][self.chosen[held_out].features]
+
+    def members(self, held_out: HeldOut = ()) -> list[np.ndarray]:
+        """The position of each of a model's features, and then those of its equivalents."""
+        pairs = zip(self.selected(held_out), self.equivalents.get(held_out, ()), strict=True)
+        return [np.append(position, alike[alike != position]) for position, alike in pairs]
+
+    def inputs(self, held_out: HeldOut = ()) -> np.ndarray:
+        """A model's inputs in the study's `predicted` samples."""
+        shown = self.study.predicted
+        values = self.transform.of_columns(self.matrix.columns[shown])(self.counts[held_out])
+        return np.hstack([self.study.design[shown], values.T])
+
+    def family(self, held_out: HeldOut = ()) -> Family:
+        """The family as a model makes its calls."""
+        family = self.study.target.family
+        return family.with_threshold(self.thresholds[held_out]) if self.thresholds else family
 
     def validation_loss(self, held_out: HeldOut) -> float:
         """The loss of this setting as judged inside a training set, without the folds that it holds out."""

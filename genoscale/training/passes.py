@@ -10,6 +10,8 @@ from itertools import groupby
 import numpy as np
 
 from genoscale.compute import thread_count
+from genoscale.evidence.markers import learn_sketch
+from genoscale.evidence.sketch import Sketch
 from genoscale.scan.groupby import scan
 from genoscale.scan.methods import make_scorer
 from genoscale.scan.patterns import Patterns
@@ -18,6 +20,8 @@ from genoscale.scan.reductions import Best, Equivalents
 from genoscale.scan.scorers import Correlation
 from genoscale.store.matrix import Matrix
 from genoscale.training.job import Job
+from genoscale.training.thresholds import thresholds
+from genoscale.training.weighing import weigh
 from genoscale.validation.tasks import HeldOut, run_folds
 
 CANDIDATES_PER_RESCAN = 100
@@ -30,6 +34,7 @@ class Passes:
         self.matrix, self.jobs = matrix, jobs
         self.pool = Pool(matrix, np.unique(np.concatenate([job.columns for job in jobs])))
         self.seconds: dict[str, float] = defaultdict(float)
+        self._sketches: dict[tuple, Sketch | None] = {}
 
     def run(self) -> Iterator[Job]:
         """Yield each job as soon as it is done."""
@@ -171,26 +176,40 @@ class Passes:
         }
         for (job, key), chosen in self._solve(work, "final-model", "Choosing models").items():
             job.chosen[key] = chosen
-            for fold in key:
-                training_set = job.training_set(key, self.pool, job.selected(key))
-                inputs = training_set.values(self.pool.pieces)[training_set.is_held_out]
-                job.held_out_predictions[fold] = chosen.predictor.predict(inputs.astype(float))
-        searches = {job: self._equivalents(job) for job in jobs if len(job.selected())}
+        with self._stage("solve"):
+            for job in jobs:
+                job.thresholds = thresholds(job, self.pool)
+        searches = {
+            (job, key): self._equivalents(job, key)
+            for job in jobs
+            for key in job.chosen
+            if len(job.selected(key))
+        }
         with self._stage("equivalents"):
-            for job, found in zip(
-                searches, scan(self.matrix, [*searches.values()], "Finding equivalents"), strict=True
-            ):
-                job.equivalents = found
+            found = scan(self.matrix, [*searches.values()], "Finding equivalents")
+            for (job, key), positions in zip(searches, found, strict=True):
+                job.equivalents[key] = positions
+            weigh(self.matrix, jobs)
         for job in jobs:
             job.highest_count = job.training_set((), self.pool).counts(self.pool.pieces).max(initial=0)
+            job.sketch = self._sketch(job)
             job.seconds = dict(self.seconds)
             yield job
 
-    def _equivalents(self, job: Job) -> Equivalents:
-        own = job.training_set((), self.pool, job.selected()).counts(self.pool.pieces)
+    def _sketch(self, job: Job) -> Sketch | None:
+        if (key := (job.columns.tobytes(), job.transform.name)) not in self._sketches:
+            sizes = None if job.genome_sizes is None else job.genome_sizes[job.study.training]
+            with self._stage("sketch"):
+                self._sketches[key] = learn_sketch(
+                    self.matrix, job.columns, job.transform.of_columns(job.columns), sizes
+                )
+        return self._sketches[key]
+
+    def _equivalents(self, job: Job, key: HeldOut) -> Equivalents:
+        own = job.training_set(key, self.pool, job.selected(key)).counts(self.pool.pieces)
         counts = np.zeros((len(own), self.matrix.width), own.dtype)
         counts[:, job.columns] = own
-        return Equivalents(Patterns(job.splits([()]).used, job.transform.presence_only), counts)
+        return Equivalents(Patterns(job.splits([key]).used, job.transform.presence_only), counts)
 
 
 def _scanned(job: Job) -> tuple:

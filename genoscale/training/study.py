@@ -99,6 +99,8 @@ def plan_study(cohort: Cohort, name: str, settings: Settings) -> Study:
         log.info(f"{lacking:,} samples lack a covariate and are left out.")
     unlabelled = chosen & complete & cells.as_text(cohort.column(name)).isna().to_numpy()
     target = target.family.settle(target, complete & ~tested, settings)
+    if settings.min_sensitivity is not None:
+        target.family.with_threshold(0.5)  # which only two classes allow
     training, test = target.labelled & complete & ~tested, target.labelled & complete & tested
     if settings.test and not (training.any() and test.any()):
         side = "training" if test.any() else "testing"

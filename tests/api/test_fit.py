@@ -112,7 +112,7 @@ def test_held_out_labels_change_nothing_in_their_fold(target, options):
     for held_out in before.held_out:
         assert np.array_equal(before.pools[held_out], after.pools[held_out]) == (2 in held_out)
     np.testing.assert_array_equal(before.selected((2,)), after.selected((2,)))
-    np.testing.assert_array_equal(before.held_out_predictions[2], after.held_out_predictions[2])
+    np.testing.assert_array_equal(*(job.chosen[2,].predictor.predict(job.inputs((2,))) for job in runs))
     assert "model" in options or len(before.pools[2,]) > 40
 
 

@@ -37,7 +37,7 @@ def test_every_kind_of_input_gives_the_same_calls(ds, model, tmp_path):
     stranded = table.rename(columns=reverse_complement)
     substitute = table.drop(columns=ds.feature_name.values[7])
     expected = model.predict(ds)
-    assert list(expected) == ["sample", "prediction", "p_S", "p_R"]
+    assert list(expected) == ["sample", "prediction", "p_S", "p_R", "status", "reason"]
     assert (expected.prediction == ds.y.values).mean() > 0.95
     for data in (table, stranded, substitute, tmp_path / "counts.csv", tmp_path / "counts.zarr"):
         pd.testing.assert_frame_equal(gs.load_model(tmp_path / "model.json").predict(data), expected)

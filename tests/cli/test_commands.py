@@ -53,7 +53,7 @@ def test_the_main_job(run, ds):
     for source in ("counts.zarr", "counts.tsv"):
         run("predict", "run/model.json", source, "-o", "calls.tsv", "--overwrite")
         calls = pd.read_table("calls.tsv")
-        assert list(calls) == ["sample", "prediction", "p_-", "p_+"]
+        assert list(calls) == ["sample", "prediction", "p_-", "p_+", "status", "reason"]
         assert calls["sample"][0] == "'=1+1"
         assert (calls.prediction == ds.y.values).mean() > 0.95
 

@@ -81,7 +81,7 @@ def assembly(rng, path):
     content = damaged(rng, ">a\n" + "GATTACA" * 3 + "\n" + "GATTACA" * 3 + "\n>b\nACGTACGTAC\nGTACGTACGT\n")
     path.write_bytes(content.encode())
     with Source(path, Reading()) as source:
-        found = Probes(WANTED).count(fasta.bases(source))
+        found, _ = Probes(WANTED).count(fasta.bases(source))
     bare = re.sub(r"[>;][^\r\n]*", lambda header: "N" * (header[0][0] == ">"), content)
     assert found.tolist() == [plain.occurrences([re.sub(r"\s", "", bare)], name) for name in WANTED]
 

@@ -9,6 +9,7 @@ import pytest
 
 from genoscale import GenoscaleError, convert
 from genoscale.formats import registry
+from genoscale.formats.inputs import expand
 from genoscale.formats.source import Source
 from genoscale.kinds import Sequences
 from genoscale.predict import lookup as looking
@@ -19,7 +20,7 @@ PAIRS = dict(zip("ACGT", "TGCA", strict=True))
 
 
 def lookup(inputs, names, **options):
-    return looking.lookup(inputs, names, Sequences(1), Reading(**options))
+    return looking.lookup(expand(inputs, Reading(**options)), names, Sequences(1), Reading(**options))
 
 
 def other_strand(sequence):

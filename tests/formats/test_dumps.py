@@ -13,6 +13,11 @@ from hypothesis import strategies as st
 
 from genoscale import GenoscaleError, convert
 from genoscale.conversion import kmers
+from genoscale.formats import fasta, fastq, registry
+from genoscale.formats.source import Source
+from genoscale.sequence.dna import letters_of
+from genoscale.sequence.probes import Probes
+from genoscale.settings.reading import Reading
 from genoscale.store import layout
 from genoscale.store.opening import open_zarr
 from genoscale.text import stream
@@ -103,20 +108,32 @@ def as_fasta(records, width=60, ending="\n"):
     return "".join(ending.join([f">{i + 1}", *lines, ""]) for i, lines in enumerate(wrapped))
 
 
+def searched(path, sequences, lengths=None, **options):
+    with Source(path, Reading(**options)) as source:
+        assert registry.detect(source) == "fasta"
+        return Probes(sequences, lengths).count(fasta.bases(source))[0].tolist()
+
+
 @given(
     st.lists(st.text("AACGTTatN", min_size=1, max_size=150), min_size=1, max_size=4),
-    st.lists(st.tuples(st.integers(0, 150), st.integers(1, 45)), min_size=1),
+    st.lists(st.tuples(st.integers(0, 150), st.integers(1, 70)), min_size=1),
     st.integers(1, 70),
     st.integers(4, 200),
+    st.integers(1, 70),
 )
-def test_the_search_equals_a_plain_count(tmp_path, monkeypatch, records, windows, width, chunk_bytes):
+def test_the_search_equals_a_plain_count(tmp_path, monkeypatch, records, windows, width, chunk_bytes, k):
     monkeypatch.setattr(stream, "CHUNK_BYTES", chunk_bytes)
     joined = "".join(records).upper().replace("N", "") + "ACGT"
-    names = sorted({joined[start % len(joined) :][:length] for start, length in windows} | {"AT", "AAA"})
-    found = lookup(save(tmp_path / "s.fa", as_fasta(records, width, "\r\n")), names, format="fasta")
-    assert found.measured == set(names)
-    assert [found.counts.get(name, [0])[0] for name in names] == [
-        plain.occurrences(records, n) for n in names
+    records = [*records, "T" + other_strand(joined), joined[:20] + other_strand(joined[:20]), "A" * 80]
+    names = sorted({joined[start % len(joined) :][:length] for start, length in windows} | {"AT", "A" * 40})
+    names.append(records[-2])
+    lengths = [min(k, len(name)) for name in names]
+    words = [
+        name[i : i + n] for name, n in zip(names, lengths, strict=True) for i in range(len(name) - n + 1)
+    ]
+    path = save(tmp_path / "s.fa", as_fasta(records, width, "\r\n"))
+    assert searched(path, names, np.array(lengths), format="fasta") == [
+        plain.occurrences(records, w) for w in words
     ]
 
 
@@ -124,31 +141,32 @@ def test_a_long_sequence_on_the_other_strand_of_a_compressed_assembly(tmp_path, 
     monkeypatch.setattr(stream, "CHUNK_BYTES", 1000)
     unitig = random_dna(np.random.default_rng(0), 6000)
     mutant = other_strand(unitig[0]) + unitig[1:]
-    assemblies = {
-        "a.1": ["AC" + other_strand(unitig).lower(), unitig],
-        "b": [mutant, unitig[:3000], unitig[3000:]],
-    }
-    paths = [
-        save(tmp_path / f"{s}.fna.gz", gzip.compress(as_fasta(r).encode())) for s, r in assemblies.items()
-    ]
-    found = lookup(paths, [unitig, "gyrA"])
-    assert (found.samples, found.counts[unitig].tolist(), found.measured) == (["a.1", "b"], [2, 0], {unitig})
+    for count, records in {
+        2: ["AC" + other_strand(unitig).lower(), unitig],
+        0: [mutant, unitig[:3000], unitig[3000:]],
+    }.items():
+        assert searched(save(tmp_path / "a.fna.gz", gzip.compress(as_fasta(records).encode())), [unitig]) == [
+            count
+        ]
 
 
 @pytest.mark.parametrize("n_contigs", [1, 2, 5])
 def test_short_numbered_contigs_are_not_a_jellyfish_dump(tmp_path, n_contigs):
-    path = save(tmp_path / "s.fa", as_fasta(["GATTACA" * 7] * n_contigs))
-    assert lookup(path, ["ATTAC"]).counts["ATTAC"].tolist() == [7 * n_contigs]
+    assert searched(save(tmp_path / "s.fa", as_fasta(["GATTACA" * 7] * n_contigs)), ["ATTAC"]) == [
+        7 * n_contigs
+    ]
 
 
-def test_what_an_assembly_cannot_give_is_refused(tmp_path):
-    path = save(tmp_path / "s.fa", as_fasta(["ACGT" * 100]))
-    with pytest.raises(GenoscaleError, match="not DNA"):
-        lookup(path, ["gyrA", "cat"])
-    with pytest.raises(GenoscaleError, match="line 2: 'L' is not a base"):
-        lookup(save(path, ">protein\nMKLV\n"), ["ACGT"])
-    with pytest.raises(GenoscaleError, match="no sequence"):
-        lookup(save(path, ">contig\n"), ["ACGT"])
+@given(
+    st.lists(st.text("ACGTN", max_size=40), min_size=1, max_size=6),
+    st.integers(4, 100),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_reads_are_their_bases_whatever_their_qualities(tmp_path, monkeypatch, reads, chunk_bytes, end):
+    monkeypatch.setattr(stream, "CHUNK_BYTES", chunk_bytes)
+    text = "".join(f"@ACGT\n{read}\n+\n{('@+AC' * 10)[: len(read)]}\n" for read in reads) + "\n"
+    with Source(save(tmp_path / "r.fq", text.replace("\n", end))) as source:
+        assert "".join(map(letters_of, fastq.bases(source))) == "".join(f"{read}N" for read in reads)
 
 
 K = 12
@@ -197,8 +215,7 @@ def test_the_real_counters_agree_with_a_plain_count_and_with_the_search(tmp_path
     expected = pd.DataFrame(counted).fillna(0).sort_index()
     assert expected.loc["ACGGTATACCGT"].tolist() == [2, 2, 2]
     assert_reads([path.with_suffix(".txt") for path in paths], expected)
-    found = lookup(paths, list(expected.index))
-    np.testing.assert_array_equal([found.counts[name] for name in expected.index], expected)
+    np.testing.assert_array_equal([searched(path, list(expected.index)) for path in paths], expected.T)
 
 
 def test_the_real_fsm_lite(tmp_path, assemblies):

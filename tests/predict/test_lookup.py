@@ -21,7 +21,7 @@ def test_a_name_that_a_samples_own_input_lacks_is_a_gap_unless_it_was_looked_for
         save(tmp_path / "1.csv", "gene,a\nAAC,1\ng1,2\n"),
         save(tmp_path / "2.csv", "gene,b\ng1,3\n"),
         save(tmp_path / "c.txt", "CCC\t1\n"),
-        save(tmp_path / "d.fa", ">contig\nGTTGTT\n"),
+        save(tmp_path / "d.txt", "GTT 2\nTGT 1\n"),
     ]
     found = lookup(inputs, ["AAC", "g1", "ACA"])
     assert found.samples == ["a", "b", "c", "d"]

@@ -40,6 +40,10 @@ def test_weighted_scores_of_classes_equal_those_of_scikit_learn(seed, n_classes)
         (None, "mcc"): metrics.matthews_corrcoef(y, calls, **given),
         (None, "log_loss"): metrics.log_loss(y, values, **given),
     }
+    if n_classes == 2:
+        expected |= {
+            (None, name): expected["b", "recall" if "sens" in name else name] for name in family.error_rates
+        }
     found = family.scores(Predicted(y, values, y * 0), weights[None], each_class=True)
     assert {key: value.item() for key, value in found.items()} == pytest.approx(expected)
 
