@@ -47,7 +47,7 @@ def test_all_cells_share_one_scan_and_one_gather(ds, monkeypatch):
     reads, original = [], Store.fastest
     monkeypatch.setattr(Store, "fastest", lambda *args: reads.append(args[1]) or original(*args))
     gs.sweep(ds, ["y", "mic", "site"], top=[5, 30], transform=["log", "presence"], sparsity=0, refine=0)
-    assert sorted(reads) == [0] * 7 + [1] * 7  # with one for lineages, and two for each transform's sketch
+    assert sorted(reads) == [0] * 11 + [1] * 11  # with one for lineages, and two for each of four sketches
 
 
 def test_the_best_setting_is_scored_without_the_luck_of_being_chosen():
