@@ -9,6 +9,7 @@ from pathlib import Path
 NAMES = [
     "assemblies",
     "calls",
+    "association",
     "convert",
     "readers",
     "scan",

@@ -21,7 +21,7 @@ from genoscale.store.opening import open_zarr, variables_of
 from genoscale.store.reading import Store
 from genoscale.store.store_matrix import StoreMatrix
 from genoscale.text import cells
-from genoscale.transforms import Transform, suited_transform
+from genoscale.transforms import Transform, suited_transform, transform_named
 
 _RESERVED = ("counts", "feature", "feature_name", "sample")
 
@@ -70,6 +70,13 @@ class Cohort:
     def suited(self) -> type[Transform]:
         """The transform that suits these data, which also says what they are."""
         return suited_transform(self.matrix.profile, self.matrix.n_features, self.matrix.kind)
+
+    def transform(self, name: str | None, samples: np.ndarray) -> Transform:
+        """The one that is named or that suits, learned from some samples and bound to all the blocks' columns."""
+        matrix, kind = self.matrix, transform_named(name) if name else self.suited
+        return kind.learn(matrix.profile[matrix.columns[samples]], matrix.n_features).bound(
+            lambda through: matrix.measure(through.compact) if through else matrix.profile
+        )
 
     @cached_property
     def lineages(self) -> np.ndarray | None:

@@ -13,6 +13,7 @@ from genoscale.api.fit import fit
 from genoscale.api.result import Result
 from genoscale.cohort import Cohort
 from genoscale.compute import compute
+from genoscale.genes.loci import labels
 from genoscale.output.claim import Product, claim, folder_product
 from genoscale.output.files import write_json
 from genoscale.report.text import shorten
@@ -20,7 +21,7 @@ from genoscale.sequence.dna import reverse_complement
 from genoscale.simulate import Genomes, write_fsm_lite
 
 log = logging.getLogger("genoscale")
-_FILES = r"demo\.json|kmers\.txt\.gz|metadata\.csv|reference\.gff|assemblies/sample_\d{5}\.fa\.gz"
+_FILES = r"demo\.json|kmers\.txt\.gz|metadata\.csv|reference\.gff|genes\.fa|assemblies/sample_\d{5}\.fa\.gz"
 _DEMO = folder_product("demo.json", lambda folder: _FILES)
 _TEXT = Product("the demo's k-mers", lambda path: True)
 
@@ -36,12 +37,20 @@ def run_demo(folder: Path, overwrite: bool = False, seed: int = 0) -> tuple[Resu
             (draft / assemblies.name).mkdir()
             written = [genomes.write(sample, draft / assemblies.name) for sample in range(genomes.n_samples)]
             genomes.write_reference(draft / "reference.gff")
+            (draft / "genes.fa").write_text(f">acquired\n{genomes.alleles['acquired'][0]}\n")
             _metadata(genomes).to_csv(draft / metadata.name, index=False)
         log.info(f"Converting them to {store}")
         convert([assemblies / path.name for path in written], store, overwrite=overwrite)
         _export(store, folder / "kmers.txt.gz")
         log.info("Fitting resistance, with whole lineages held out in turn and the last two years as a test")
-        result = fit(store, "resistance", metadata=metadata, groups="lineage", test="year >= 2018")
+        result = fit(
+            store,
+            "resistance",
+            metadata=metadata,
+            groups="lineage",
+            test="year >= 2018",
+            reference=[folder / "reference.gff", folder / "genes.fa"],
+        )
         result.save(folder / "run", overwrite=overwrite)
     return result, _compare(genomes.alleles, result)
 
@@ -77,6 +86,13 @@ def cause_of(feature: str, alleles: dict[str, list[str]]) -> str | None:
 def _compare(alleles: dict[str, list[str]], result: Result) -> pd.DataFrame:
     table = result.features[["coefficient", "stability"]].copy()
     table.insert(0, "planted", [cause_of(name, alleles) or "-" for name in result.features["feature"]])
-    table.insert(1, "found", [shorten(name, 31) for name in result.features["feature"]])
+    table.insert(
+        1,
+        "found",
+        [
+            label or shorten(name, 31)
+            for label, name in zip(labels(result.features), result.features["feature"], strict=True)
+        ],
+    )
     missed = [{"planted": name, "found": "-"} for name in alleles if name not in set(table["planted"])]
     return pd.DataFrame([*table.to_dict("records"), *missed])

@@ -5,10 +5,12 @@ from typing import Any
 
 from genoscale.api.result import Result
 from genoscale.cohort import Cohort
+from genoscale.genes.loci import references_for
 from genoscale.results.assemble import assemble
+from genoscale.results.placed import with_genes
 from genoscale.samples.metadata import Metadata
 from genoscale.scan.methods import Method
-from genoscale.settings.fitting import FamilyName, Selection, Settings, TransformName
+from genoscale.settings.fitting import FamilyName, Paths, Selection, Settings, TransformName
 from genoscale.settings.option import suggests_keywords
 from genoscale.settings.reading import Naming
 from genoscale.training.job import Job
@@ -47,6 +49,7 @@ def fit(
     min_sensitivity: float | None = Settings.min_sensitivity,
     model: Any = Settings.model,
     grid: Mapping[str, Any] | None = Settings.grid,
+    reference: Paths = Settings.reference,
     variable: str | None = Naming.variable,
     sample_dim: str | int | None = Naming.sample_dim,
     feature_dim: str | int | None = Naming.feature_dim,
@@ -60,6 +63,7 @@ def fit(
     """
     settings, naming = Settings.among(keywords := locals()), Naming.among(keywords)
     cohort = Cohort.of(data, metadata, sample_column, naming)
+    references = references_for(cohort.matrix.kind, settings.reference)
     job = Job.of(cohort, plan_study(cohort, target, settings), settings)
     (finished,) = Passes(cohort.matrix, [job]).run()
-    return Result(**vars(assemble(cohort, finished)))
+    return Result(**vars(with_genes(assemble(cohort, finished), cohort.matrix, references)))

@@ -36,6 +36,8 @@ class Result(FitRecord):
         The counts of the selected features in each sample of `predictions`.
     folds : DataFrame
         The model of each outer fold: its features, with their coefficients.
+    loci : DataFrame or None
+        With a reference: each feature and its equivalents as joined sequences, with their places and genes.
     run : dict
         Settings, versions, sample numbers, refinement and the time of each stage.
     """

@@ -8,13 +8,14 @@ import pandas as pd
 
 from genoscale.cohort import Cohort, coordinates
 from genoscale.compute import compute
+from genoscale.genes.loci import name_features, references_for
 from genoscale.samples.metadata import Metadata
 from genoscale.scan.groupby import scan
 from genoscale.scan.methods import Method, make_scorer
 from genoscale.scan.pool import check_room
 from genoscale.scan.reductions import Best
 from genoscale.scan.splits import Splits
-from genoscale.settings.fitting import FamilyName, Settings
+from genoscale.settings.fitting import FamilyName, Paths, Settings
 from genoscale.settings.option import suggests_keywords
 from genoscale.settings.reading import Naming
 from genoscale.store.description import kind_attributes
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 def rank(cohort: Cohort, name: str, settings: Settings, presence: bool) -> pd.DataFrame:
     """`feature` and `score` of the top features, best first, indexed by position. Constants are never listed."""
+    references = references_for(cohort.matrix.kind, settings.reference)
     target = labelled_target(cohort, name, settings, cohort.where(settings.where))
     target, matrix = target.family.settle(target, target.labelled, settings), cohort.matrix
     splits, labelled = (
@@ -36,7 +38,10 @@ def rank(cohort: Cohort, name: str, settings: Settings, presence: bool) -> pd.Da
     scorer = make_scorer(settings.method, matrix, splits, labelled, PRESENCE if presence else RAW)
     search = Best(scorer, min(settings.top, matrix.n_features), False, settings.min_prevalence)
     positions, scores, _ = scan(matrix, [search], "Scoring features")[0][0].best_first()
-    return pd.DataFrame({"feature": matrix.names(positions), "score": scores}, positions)
+    table = pd.DataFrame({"feature": matrix.names(positions), "score": scores})
+    if references:
+        table = table.join(name_features(matrix, references, [], table["feature"].tolist()).others)
+    return table.set_axis(positions)
 
 
 @suggests_keywords()
@@ -54,6 +59,7 @@ def screen(
     classes: Any = (),
     min_class_size: int = Settings.min_class_size,
     min_prevalence: float = Settings.min_prevalence,
+    reference: Paths = (),
     variable: str | None = None,
     sample_dim: str | int | None = None,
     feature_dim: str | int | None = None,
@@ -61,6 +67,7 @@ def screen(
     """Bring the `top` features of a Dataset or store into memory, best first, duplicates included.
 
     The result has `counts` for every sample, and `feature_name`, `score` and `position` along `feature`.
+    With `reference` it also has the columns of `scores.tsv`, whose position is here `contig_position`.
     The pool has seen every label, so a model cross-validated on it looks better than it is: `fit` screens
     inside each fold instead.
     """
@@ -73,6 +80,9 @@ def screen(
     positions, order = np.unique(best.index, return_inverse=True)
     (counts,) = compute([cohort.matrix.gather(positions, cohort.matrix.columns)], "Gathering the pool")
     along = {"feature_name": best["feature"], "score": best["score"], "position": best.index}
+    along |= {name: best[name] for name in best.columns[2:] if name != "position"}
+    if "position" in best:
+        along["contig_position"] = best["position"].astype(float)
     return xr.Dataset(
         {
             "counts": (

@@ -13,10 +13,12 @@ import pandas as pd
 from genoscale.api.result import Result, write_reported
 from genoscale.cohort import Cohort
 from genoscale.errors import GenoscaleError
+from genoscale.genes.loci import references_for
 from genoscale.output import folders
 from genoscale.output.claim import Output, claim
 from genoscale.output.files import write_table
 from genoscale.results.folder import FILES
+from genoscale.results.placed import with_genes
 from genoscale.samples.metadata import Metadata
 from genoscale.settings.fitting import AXES, Settings
 from genoscale.settings.option import several, suggests_keywords
@@ -102,6 +104,7 @@ def sweep(
         raise GenoscaleError("A sweep needs one target or more, and --repeats of 1 or more.")
     with nullcontext() if out is None else claim(out, SWEEP, overwrite=None) as output:
         cohort, failures, cells = Cohort.of(data, metadata, sample_column, naming), {}, []
+        references = references_for(cohort.matrix.kind, grid[0].reference)
         for name in names:
             try:
                 cells += [cell for repeat in range(repeats) for cell in plan(cohort, name, repeat, grid)]
@@ -117,7 +120,10 @@ def sweep(
             _begin(output, claimant, overwrite)
         records = run_cells(cohort, cells, output.path / CELLS if output else None, failures)
         found = vars(conclude(cohort, cells, records, failures))
-        found["runs"] = {name: Result(**vars(record)) for name, record in found["runs"].items()}
+        found["runs"] = {
+            name: Result(**vars(with_genes(record, cohort.matrix, references)))
+            for name, record in found["runs"].items()
+        }
         outcome = Sweep(**found)
         if output:
             _publish(outcome, output, claimant)

@@ -9,7 +9,7 @@ import typer
 from genoscale.cli.options import Overwrite, StorePath, TargetName, command, only
 from genoscale.errors import GenoscaleError
 from genoscale.output.claim import claim
-from genoscale.settings.fitting import AXES, Settings
+from genoscale.settings.fitting import AXES, LEAST_TESTED, Settings
 from genoscale.settings.reading import Joining, Naming, Reading
 
 
@@ -77,7 +77,17 @@ def info(
 
 @command(
     Joining,
-    only(Settings, "where", "family", "classes", "min_class_size", "top", "method", "min_prevalence"),
+    only(
+        Settings,
+        "where",
+        "family",
+        "classes",
+        "min_class_size",
+        "top",
+        "method",
+        "min_prevalence",
+        "reference",
+    ),
     Naming,
 )
 def screen(
@@ -118,6 +128,36 @@ def fit(
         with output.drafting() as draft:
             write_reported(result, draft)
     print(f"\n{result}\n\nThe model, tables and report.html are in {out}")
+
+
+@command(
+    Joining,
+    only(Settings, "where", "family", "classes", "positive", "covariates", "transform", "reference"),
+    Naming,
+)
+def associate(
+    store: StorePath,
+    target: TargetName,
+    out: Annotated[Path, _out("DIR", "The folder for the results.")],
+    min_prevalence: Annotated[
+        float, typer.Option(help="Test the features that this share of samples have, and this share lack.")
+    ] = LEAST_TESTED,
+    kinship: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A square table of similarities.", show_default="from the store"),
+    ] = None,
+    overwrite: Overwrite = False,
+    **keywords: Any,
+) -> None:
+    """Give each feature a p-value that allows for population structure."""
+    from genoscale.api.associate import associate
+    from genoscale.association.record import ASSOCIATION
+
+    with claim(out, ASSOCIATION, overwrite) as output:
+        outcome = associate(store, target, min_prevalence=min_prevalence, kinship=kinship, **keywords)
+        with output.drafting() as draft:
+            outcome.write_reported(draft)
+    print(f"\n{outcome}\n\nThe tables and report.html are in {out}")
 
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json, or its run folder.")]
@@ -236,4 +276,4 @@ def _cohort(store: str, keywords: dict[str, Any]) -> Any:
     return Cohort.of(store, joining.metadata, joining.sample_column, Naming.among(keywords))
 
 
-COMMANDS = (demo, convert, info, screen, fit, predict, evaluate, sweep)
+COMMANDS = (demo, convert, info, screen, fit, associate, predict, evaluate, sweep)

@@ -128,6 +128,12 @@ class Family(ABC):
         """Each sample's class, if there are classes."""
         return None
 
+    def tested_values(self, name: str, y: np.ndarray) -> np.ndarray:
+        """The one number for each sample that a mixed model explains."""
+        if len(self.coefficient_columns) > 1:
+            raise GenoscaleError(f"{name!r} has {len(self.classes)} classes. Keep two with --classes.")
+        return y
+
     # The loss
 
     def accepts(self, y: np.ndarray) -> np.ndarray:

@@ -16,9 +16,14 @@ from genoscale.output.claim import Product
 _FORMULA = re.compile(r"'*(?:\s*[=@]|\s*[+-](?![+-]*$|[\d.]+(?:[eE][+-]?\d+)?$)|[\t\r])")
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: pd.DataFrame, path: Path, digits: int | None = None) -> None:
     """Tab-separated text, compressed as its name says. What would run as a formula gains an apostrophe."""
-    text = {name: column.map(_inert) for name, column in table.items() if column.dtype.kind not in "biuf"}
+    text = {name: _inert_column(column) for name, column in table.items() if column.dtype.kind not in "biuf"}
+    floats = {name: column for name, column in table.items() if digits and column.dtype.kind == "f"}
+    text |= {
+        name: [f"{one:.{digits}g}" if one == one else "" for one in own.tolist()]
+        for name, own in floats.items()
+    }
     with xopen(path, "wt", encoding="utf-8", newline="", threads=0) as file:
         table.assign(**text).rename(columns=_inert).to_csv(file, sep="\t", index=False, lineterminator="\n")
 
@@ -52,6 +57,11 @@ def table_product(*columns: str) -> Product:
             )
 
     return Product("an output of this command", is_ours)
+
+
+def _inert_column(column: pd.Series) -> pd.Series:
+    starts = {one[:1] for one in set(column.tolist()) if isinstance(one, str)}
+    return column if all(map(str.isalnum, starts - {""})) else column.map(_inert)
 
 
 def _inert(value: Any) -> Any:

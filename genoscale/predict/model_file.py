@@ -46,6 +46,7 @@ def write_model(rule: Rule, path: Path, estimator_path: Path | None = None) -> N
         "sites": None if rule.sites is None else list(map(asdict, rule.sites)),
         "sketch": rule.sketch and rule.sketch.to_json(),
         "usual_error": rule.usual_error,
+        "labels": rule.labels,
         **rule.predictor.to_json(estimator_path or path.with_suffix(".skops")),
         "settings": rule.settings,
     }
@@ -149,4 +150,5 @@ def _from_json(content: dict[str, Any], path: Path, trusted: Sequence[str]) -> R
         ),
         content["sketch"] and sketch_from_json(content["sketch"]),
         float(content["usual_error"]),
+        tuple(map(str, content.get("labels", ()))),
     )

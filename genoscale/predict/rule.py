@@ -33,6 +33,7 @@ class Rule:
     sites: tuple[Site, ...] | None
     sketch: Sketch | None
     usual_error: float
+    labels: tuple[str, ...] = ()
 
     @property
     def family(self) -> Family:
@@ -43,8 +44,9 @@ class Rule:
         return [term for covariate in self.covariates for term in covariate.terms]
 
     def label(self, feature: int) -> str:
+        """A feature's gene or change, if the fit had a reference; or else the start of its name."""
         name = self.features[feature]
-        return name if len(name) <= 40 else f"{name[:20]}..."
+        return (self.labels and self.labels[feature]) or (name if len(name) <= 40 else f"{name[:20]}...")
 
     def ballot(self) -> Ballot:
         features = [(name, *others) for name, others in zip(self.features, self.equivalents, strict=True)]

@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from genoscale.genes.loci import labels
 from genoscale.report import canvas as c
 from genoscale.report.text import number, shorten
 from genoscale.results.record import FitRecord
@@ -110,8 +111,8 @@ def heatmap(result: FitRecord) -> c.Plot:
     order = np.lexsort([-values.sum(axis=0), *(-(values[::-1] * 2).round()), keys])
     names, left = _row_names(table)
     size, width = _class_size(result), c.FULL - left - 0.15
-    places, labels, narrowest = _landmarks(keys[order], rule.family.classes, width, size)
-    upright, room = c.column_room(labels, narrowest, size)
+    places, landmarks, narrowest = _landmarks(keys[order], rule.family.classes, width, size)
+    upright, room = c.column_room(landmarks, narrowest, size)
     strip, top = 0.16, 0.68
     height = _rows_height(len(table)) + top + strip + room
     figure = c.canvas(title + _of_all(result), c.FULL, height)
@@ -136,7 +137,7 @@ def heatmap(result: FitRecord) -> c.Plot:
         c.cells(below, _binned(keys[None, order]), cmap=c.SIGNED, extent=(0, 1, 0, 1))
         below.text(-0.03, -0.5, shorten(rule.target, 16), ha="right", va="top", **c.lettering(colour=c.MUTED))
     below.set(xlim=(0, 1), ylim=(0, 1))
-    c.name_columns(below, labels, upright, size, at=places)
+    c.name_columns(below, landmarks, upright, size, at=places)
     return figure
 
 
@@ -165,7 +166,7 @@ def _binned(values: np.ndarray) -> np.ndarray:
 
 def _row_names(table: pd.DataFrame) -> tuple[list[str], float]:
     """Names numbered as in the tables, and the margin that they need."""
-    names = [shorten(name, 33) for name in table["feature"]]
+    names = [shorten(label or name, 33) for label, name in zip(labels(table), table["feature"], strict=True)]
     longest = max(map(len, names))
     names = [f"{rank} {name:<{longest}}" for rank, name in enumerate(names, 1)]
     return names, max(1.6, c.text_width(names[-1:] if "".join(names).isascii() else names, 9, True) + 0.2)

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from genoscale import __version__
+from genoscale.association.record import AssociationRecord
 from genoscale.predict.rule import Rule
-from genoscale.report import tables, text
+from genoscale.report import associations, tables, text
 from genoscale.report.repeat import Recipe
 from genoscale.report.summary import cautions, remarks, statuses
 from genoscale.results.evaluation import EvaluationRecord
@@ -53,6 +54,14 @@ def _picture(result: ScoredRecord, name: str, on: str | None = None) -> Picture:
     from genoscale.report.plots import plot_result
 
     return Picture.of(plot_result(result, name, on))
+
+
+def association_page(result: AssociationRecord) -> str:
+    from genoscale.report.plots import plot_association
+
+    recipe = Recipe("associate", result.run["target"], result.run, result.run["settings"])
+    pictures = {name: Picture.of(plot_association(result, name)) for name in ("manhattan", "qq")}
+    return _render("association.html", result=result, pictures=pictures, recipe=recipe, shown=associations)
 
 
 def sweep_page(sweep: SweepRecord) -> str:

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Collection
 
+from genoscale.association.record import AssociationRecord
 from genoscale.errors import GenoscaleError
-from genoscale.report import feature_plots, prediction_plots, selection_plots, sweep_plots
+from genoscale.report import association_plots, feature_plots, prediction_plots, selection_plots, sweep_plots
 from genoscale.report.canvas import Plot
 from genoscale.results.record import FitRecord, ScoredRecord
 from genoscale.sweeping.record import SweepRecord
 
 _OF_ONE_SET = ("roc", "confusion", "predicted")
+_OF_ASSOCIATION = {"manhattan": association_plots.manhattan, "qq": association_plots.qq}
 _OF_SWEEP = {"targets": sweep_plots.targets, "settings": sweep_plots.settings}
 
 
@@ -46,6 +48,11 @@ def plot_result(result: ScoredRecord, name: str, on: str | None = None) -> Plot:
 def plot_sweep(sweep: SweepRecord, name: str) -> Plot:
     _check(name, _OF_SWEEP)
     return _OF_SWEEP[name](sweep)
+
+
+def plot_association(result: AssociationRecord, name: str) -> Plot:
+    _check(name, _OF_ASSOCIATION)
+    return _OF_ASSOCIATION[name](result)
 
 
 def _check(name: str, names: Collection[str]) -> None:

@@ -36,7 +36,10 @@ class Recipe:
             name: spans(value) if name == "sparsity" else value
             for name, value in (files | self.settings).items()
             if not (
-                value is None or value is False or value in ([], {}) or (name in _ZERO_IS_OFF and not value)
+                value is None
+                or value is False
+                or value in ([], {})
+                or (name in _ZERO_IS_OFF and not value and self.verb != "associate")
             )
         }
 

@@ -2,8 +2,12 @@
 
 from typing import Any
 
+import pandas as pd
+
 from genoscale.families.base import Family
-from genoscale.report.text import METRIC_NAMES
+from genoscale.genes.loci import labels
+from genoscale.genes.naming import COLUMNS
+from genoscale.report.text import METRIC_NAMES, shorten
 from genoscale.results.evaluation import EvaluationRecord
 from genoscale.results.record import FitRecord
 
@@ -43,11 +47,21 @@ def summary(result: FitRecord) -> str:
         return "\n".join([lines.pop(1), *lines])
     if len(result.features):
         shown = result.features.head(_FEATURES_SHOWN).filter(regex="^(?!coefficient_)")
-        shown["feature"] = [name if len(name) <= 40 else f"{name[:37]}..." for name in shown["feature"]]
+        shown = named_first(shown)
         lines += ["", shown.to_string(index=False, float_format="{:.3g}".format)]
     if len(result.features) > _FEATURES_SHOWN:
         lines.append(f"and {len(result.features) - _FEATURES_SHOWN:,} more")
     return "\n".join(lines)
+
+
+def named_first(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of features as a terminal shows it. With a reference, it leads with their genes."""
+    shown = table.drop(columns=COLUMNS, errors="ignore")
+    shown["feature"] = [shorten(name, 21 if "gene" in table else 40) for name in table["feature"]]
+    if "gene" in table:
+        named = zip(labels(table), table["placement"], strict=True)
+        shown.insert(0, "gene", [shorten(label, 30) or f"({placement})" for label, placement in named])
+    return shown
 
 
 def cautions(result: FitRecord) -> list[str]:

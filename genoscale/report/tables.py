@@ -1,11 +1,13 @@
 """The tables of a page, as plain values that the templates lay out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
 
+from genoscale.genes.loci import labels
 from genoscale.predict.rule import Rule
 from genoscale.report.text import METRIC_NAMES, SET_NAMES
 from genoscale.results.record import FitRecord, ScoredRecord
@@ -127,13 +129,14 @@ def flagged(calls: pd.DataFrame, limit: int) -> Table:
 
 def features(result: FitRecord, limit: int) -> Table:
     """With many classes, a feature's coefficient is that of the class which it favours."""
-    table, named = result.features, result.named()
+    table, named, names = result.features, result.named(), labels(result.features)
     rows = []
     for rank, row in enumerate(table.head(limit).to_dict("records"), 1):
         effect = "importance" if "importance" in row else "coefficient"
         rows.append(
             {
                 "#": rank,
+                **_placed(row, names[rank - 1]),
                 "feature": Feature.of(*named[rank - 1]),
                 "favours": row["favours"],
                 effect: row[effect] if effect in row else row[f"coefficient_{row['favours']}"],
@@ -145,11 +148,35 @@ def features(result: FitRecord, limit: int) -> Table:
     )
 
 
+def _placed(row: dict[str, Any], label: str) -> dict[str, Any]:
+    if "gene" not in row:
+        return {}
+    return {"gene": label or f"({row['placement']})", "product": Prose(row["product"])}
+
+
+def loci(table: pd.DataFrame, limit: int) -> Table:
+    shown = table.head(limit).astype(object)
+    places = [
+        f"{row.contig}:{row.start:,}-{row.end:,}" if row.contig else row.placement
+        for row in shown.itertuples()
+    ]
+    columns = {
+        "feature": pd.factorize(shown["feature"])[0] + 1,
+        "locus": shown["locus"],
+        "gene": shown["gene"],
+        "change": shown["change"],
+        "place": places,
+        "sequence": [Feature.of(one, ()) for one in shown["sequence"]],
+    }
+    return replace(_table(pd.DataFrame(columns)), total=len(table))
+
+
 def terms(rule: Rule, limit: int, with_features: bool = True) -> Table:
     """The intercept, covariates and features of a linear model; only the names for any other."""
+    shown = [f"{label}: {name}" if label else name for name, label in zip_longest(rule.features, rule.labels)]
     names: list[Any] = [
         *rule.terms,
-        *(map(Feature.of, rule.features, rule.equivalents) if with_features else ()),
+        *(map(Feature.of, shown, rule.equivalents) if with_features else ()),
     ]
     if not (columns := rule.predictor.coefficient_table()):
         return Table(["Input"], [[name] for name in names[:limit]], len(names))

@@ -54,6 +54,15 @@ def number(value: Any) -> str:
     return f"{value:.3f}" if size < 10 else f"{value:.1f}"
 
 
+def p_value(minus_log10: float) -> str:
+    """
+    >>> p_value(1.3), p_value(412.5)
+    ('0.05', '3.2e-413')
+    """
+    power = math.floor(-minus_log10)
+    return f"{10**-minus_log10:.2g}" if power > -300 else f"{10 ** (-minus_log10 - power):.1f}e{power}"
+
+
 def counted(count: int, noun: str) -> str:
     """
     >>> counted(1, "feature"), counted(2000, "feature")

@@ -16,10 +16,11 @@ from genoscale.predict.rule import Rule
 from genoscale.results.record import TABLES, FitRecord
 
 MARKER = "run.json"
-_OTHERS = ("model.json", "model.skops", "metrics.json", "features.fasta", "report.html", MARKER)
+_OTHERS = ("model.json", "model.skops", "metrics.json", "features.fasta", "loci.tsv", "report.html", MARKER)
 FILES = "|".join(map(re.escape, [*_OTHERS, *(f"{name}.tsv" for name in TABLES)]))
 RUN: Product = folder_product(MARKER, lambda folder: FILES)
 _TEXT = {"feature", "equivalent", "favours", "sample", "set"}
+_OF_PLACES = {"contig", "gene", "product", "change", "placement", "sequence"}
 
 
 def write_run(record: FitRecord, folder: Path) -> None:
@@ -27,6 +28,8 @@ def write_run(record: FitRecord, folder: Path) -> None:
     write_json(record.metrics, folder / "metrics.json")
     for name in TABLES:
         write_table(getattr(record, name), folder / f"{name}.tsv")
+    if record.loci is not None:
+        write_table(record.loci, folder / "loci.tsv")
     if fasta := record.fasta():
         (folder / "features.fasta").write_text(fasta)
     write_json(record.run, folder / MARKER)
@@ -40,11 +43,20 @@ def read_run(folder: Path, trusted: Sequence[str] = ()) -> FitRecord:
     rule = read_model(folder, trusted)
     try:
         run, metrics = (json.loads((folder / name).read_bytes()) for name in (MARKER, "metrics.json"))
-        tables = {name: read_table(folder / f"{name}.tsv", partial(_is_text, rule, name)) for name in TABLES}
+        tables = {
+            name: read_table(folder / f"{name}.tsv", partial(_is_text, rule, name))
+            for name in (*TABLES, *["loci"] * (folder / "loci.tsv").exists())
+        }
         folds = tables["predictions"]["fold"]
     except (OSError, ValueError, KeyError) as error:
         raise GenoscaleError(f"The run folder {folder} is not whole: {error}") from error
     tables["predictions"]["fold"] = folds.astype("Int64").astype(object).where(folds.notna(), None)
+    for table in (table for name, table in tables.items() if name != "counts" and "placement" in table):
+        for column in table:
+            if column in _OF_PLACES or column in ("position", "start", "end"):
+                table[column] = (
+                    table[column].fillna("") if column in _OF_PLACES else table[column].astype("Int64")
+                )
     return FitRecord(rule=rule, metrics=_with_nans(metrics), run=run, **tables)
 
 
@@ -52,7 +64,7 @@ def _is_text(rule: Rule, table: str, position: int, name: str) -> bool:
     if table == "counts":  # its other columns are named by the user's features
         return not position
     labels = name in ("observed", "prediction") and "prediction" not in rule.family.value_columns
-    return name in _TEXT or labels
+    return name in _TEXT | _OF_PLACES or labels
 
 
 def _with_nans(value: Any) -> Any:

@@ -31,6 +31,7 @@ class FitRecord(ScoredRecord):
     scores: pd.DataFrame
     counts: pd.DataFrame
     folds: pd.DataFrame
+    loci: pd.DataFrame | None = None
 
     def named(self) -> list[tuple[str, list[str]]]:
         """Each row of `features` with its equivalents. Two features may share a name."""

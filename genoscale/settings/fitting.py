@@ -1,7 +1,8 @@
 """The options of a fit, checked before any work starts."""
 
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal, get_args
@@ -11,10 +12,12 @@ from genoscale.settings.option import Options, option, several
 
 MAX_FOLDS = 20
 MAX_SIZES = 1000
+LEAST_TESTED = 0.01  # the prevalence from which `associate` tests a feature
 # Each is a module of `genoscale.families`. The first that suits a target's values is its default.
 FamilyName = Literal["binomial", "multinomial", "gaussian", "poisson"]
 TransformName = Literal["presence", "log", "dosage", "relative", "clr", "none"]
 Selection = Literal["cv", "aic", "bic", "ebic", "gic", "sic"]
+Paths = str | os.PathLike | Iterable[str | os.PathLike]
 _CHOICES = {"select": Selection, "family": FamilyName, "transform": TransformName}
 # The options of which a sweep takes several values.
 AXES = ("top", "transform", "select", "model")
@@ -93,9 +96,18 @@ class Settings(Options):
         None, _MODEL, "Values to try for a scikit-learn parameter.", metavar="NAME=A,B", typed=list[str]
     )
 
+    reference: tuple[str, ...] = option(
+        (),
+        "Naming",
+        "A genome's FASTA, GFF3 or GenBank file, or a FASTA of named genes.",
+        metavar="FILE",
+        typed=list[str],
+    )
+
     def __post_init__(self) -> None:
         self._tidy(
             classes=tuple(map(str, several(self.classes))),
+            reference=tuple(map(os.fspath, several(self.reference))),
             covariates=tuple(dict.fromkeys(several(self.covariates))),
             positive=None if self.positive is None else str(self.positive),
             sparsity=None if self.sparsity is None else read_sizes(self.sparsity),

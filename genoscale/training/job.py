@@ -15,7 +15,7 @@ from genoscale.scan.splits import Splits
 from genoscale.settings.fitting import Settings
 from genoscale.store.matrix import Matrix
 from genoscale.training.study import Study
-from genoscale.transforms import Transform, transform_named
+from genoscale.transforms import Transform
 from genoscale.validation.choice import Choice
 from genoscale.validation.tasks import HeldOut, Trained, inner_losses, inside
 
@@ -59,10 +59,7 @@ class Job:
             from genoscale.learners.estimator import EstimatorLearner
 
             learner = EstimatorLearner.of(settings, study.target.family)
-        kind = transform_named(settings.transform) if settings.transform else cohort.suited
-        transform = kind.learn(matrix.profile[matrix.columns[study.training]], matrix.n_features).bound(
-            lambda through: matrix.measure(through.compact) if through else matrix.profile
-        )
+        transform = cohort.transform(settings.transform, study.training)
         nested = nested or learner.validates or settings.min_sensitivity is not None
         return cls(matrix, study, settings, transform, learner, study.held_out(nested), cohort.genome_sizes)
 

@@ -80,7 +80,19 @@ def labelled_target(cohort: Cohort, name: str, settings: Settings, chosen: np.nd
     return target
 
 
-def plan_study(cohort: Cohort, name: str, settings: Settings) -> Study:
+@dataclass(frozen=True)
+class Labelled:
+    """Which of the matrix's samples have a label and all covariates, and what those are."""
+
+    target: Target
+    training: np.ndarray
+    test: np.ndarray
+    unlabelled: np.ndarray
+    covariates: tuple[Covariate, ...]
+    design: np.ndarray
+
+
+def labelled_samples(cohort: Cohort, name: str, settings: Settings) -> Labelled:
     if len(twice := cohort.table.index[cohort.table.index.duplicated()].unique()):
         raise GenoscaleError(
             f"The Dataset has the samples {examples(twice)} more than once, so a model would be scored on samples "
@@ -107,6 +119,12 @@ def plan_study(cohort: Cohort, name: str, settings: Settings) -> Study:
         raise GenoscaleError(
             f"--test {settings.test!r} leaves no sample with a label of {target.name!r} for {side}."
         )
+    return Labelled(target, training, test, unlabelled, covariates, terms)
+
+
+def plan_study(cohort: Cohort, name: str, settings: Settings) -> Study:
+    samples = labelled_samples(cohort, name, settings)
+    target, training, test = samples.target, samples.training, samples.test
     by_name = np.argsort(cohort.table.index.to_numpy(str), kind="stable")
     named = None if settings.groups is None else _group_names(cohort, settings.groups)
     groups = None if named is None else _groups(named, by_name, training, test)
@@ -114,7 +132,9 @@ def plan_study(cohort: Cohort, name: str, settings: Settings) -> Study:
     folds[rows] = _folds(cohort, target, rows, groups, settings)
     target.family.check_folds(target.name, target.values[training], folds[training])
     score_by = cells.as_text(cohort.column(settings.score_by)) if settings.score_by else named
-    return Study(target, folds, test, unlabelled, groups, covariates, terms, by_name, score_by)
+    return Study(
+        target, folds, test, samples.unlabelled, groups, samples.covariates, samples.design, by_name, score_by
+    )
 
 
 def refuse_leak(target: str, features: Iterable[str]) -> None:

@@ -1,0 +1,1 @@
+"""A p-value for each pattern, from a linear mixed model that allows for kinship."""

@@ -1,0 +1,1 @@
+"""Place features on a reference, and name their genes and their changes."""
