@@ -16,6 +16,7 @@ NAMES = [
     "fit",
     "accuracy",
     "honesty",
+    "families",
     "solvers",
     "features",
 ]

@@ -102,4 +102,4 @@ def main(quick: bool = False) -> None:
             whole_commands(Path(name))
             beside_gemma(Path(name), 100 if quick else 10)
             false_alarms(2 if quick else 100)
-        at_scale(Path(name), 20_000 if quick else 1_600_000)
+        at_scale(Path(name), 20_000 if quick else 2_100_000)

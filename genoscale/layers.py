@@ -52,6 +52,7 @@ class Identity:
 
     def _vector(self, values: Any, name: str, finite: bool = True) -> np.ndarray:
         values = np.asarray(values, float)
+        values = values.ravel() if values.ndim == 2 and 1 in values.shape else values
         if values.shape not in ((), (self.dimensionality,)):
             raise GenoscaleError(
                 f"`{name}` must be one number or {self.dimensionality}, not shape {values.shape}."

@@ -69,6 +69,7 @@ def associate(
     family: FamilyName | None = None,
     classes: Any = (),
     positive: object = None,
+    event: str | None = None,
     covariates: str | Iterable[str] = (),
     transform: TransformName | None = None,
     min_prevalence: float = LEAST_TESTED,

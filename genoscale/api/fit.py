@@ -31,6 +31,9 @@ def fit(
     classes: Any = Settings.classes,
     min_class_size: int = Settings.min_class_size,
     positive: object = Settings.positive,
+    event: str | None = Settings.event,
+    breakpoints: Any = Settings.breakpoints,
+    weights: str | None = Settings.weights,
     test: str | None = Settings.test,
     folds: int | str = Settings.folds,
     groups: str | None = Settings.groups,
@@ -48,6 +51,7 @@ def fit(
     balanced: bool = Settings.balanced,
     min_sensitivity: float | None = Settings.min_sensitivity,
     model: Any = Settings.model,
+    objective: Any = Settings.objective,
     grid: Mapping[str, Any] | None = Settings.grid,
     reference: Paths = Settings.reference,
     variable: str | None = Naming.variable,
@@ -58,8 +62,8 @@ def fit(
 
     `data` is a Dataset, or the path or URL of a store. `target` is a column of the metadata, or a coordinate
     of the Dataset. The keywords are the options of `genoscale fit`, as in `top=5000`, `sparsity=range(11)`,
-    `groups="lineage"` or `test="Year >= 2015"`. `method` may also be a function, and `model` any scikit-learn
-    estimator.
+    `groups="lineage"` or `test="Year >= 2015"`. `method` and `objective` may also be functions, and `model` any
+    scikit-learn estimator.
     """
     settings, naming = Settings.among(keywords := locals()), Naming.among(keywords)
     cohort = Cohort.of(data, metadata, sample_column, naming)

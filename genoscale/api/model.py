@@ -109,6 +109,8 @@ class Model:
         sample_column: str | None = None,
         where: str | None = None,
         groups: str | None = None,
+        event: str | None = None,
+        weights: str | None = None,
         score_by: str | None = None,
         seed: int = Settings.seed,
         missing: Literal["error", "zero"] = "error",

@@ -10,6 +10,7 @@ from genoscale.cohort import Cohort, coordinates
 from genoscale.compute import compute
 from genoscale.genes.loci import name_features, references_for
 from genoscale.samples.metadata import Metadata
+from genoscale.samples.weights import read_weights
 from genoscale.scan.groupby import scan
 from genoscale.scan.methods import Method, make_scorer
 from genoscale.scan.pool import check_room
@@ -31,11 +32,11 @@ def rank(cohort: Cohort, name: str, settings: Settings, presence: bool) -> pd.Da
     references = references_for(cohort.matrix.kind, settings.reference)
     target = labelled_target(cohort, name, settings, cohort.where(settings.where))
     target, matrix = target.family.settle(target, target.labelled, settings), cohort.matrix
-    splits, labelled = (
-        Splits.single(matrix, target.labelled),
-        replace(target, values=target.values[target.labelled]),
-    )
-    scorer = make_scorer(settings.method, matrix, splits, labelled, PRESENCE if presence else RAW)
+    weights = read_weights(cohort.table, settings.weights, target.labelled)
+    used = target.labelled if weights is None else weights > 0
+    splits, labelled = Splits.single(matrix, used), replace(target, values=target.values[used])
+    weights = None if weights is None else weights[used]
+    scorer = make_scorer(settings.method, matrix, splits, labelled, PRESENCE if presence else RAW, weights)
     search = Best(scorer, min(settings.top, matrix.n_features), False, settings.min_prevalence)
     positions, scores, _ = scan(matrix, [search], "Scoring features")[0][0].best_first()
     table = pd.DataFrame({"feature": matrix.names(positions), "score": scores})
@@ -57,6 +58,8 @@ def screen(
     where: str | None = None,
     family: FamilyName | None = None,
     classes: Any = (),
+    event: str | None = None,
+    weights: str | None = None,
     min_class_size: int = Settings.min_class_size,
     min_prevalence: float = Settings.min_prevalence,
     reference: Paths = (),

@@ -15,31 +15,34 @@ from genoscale.errors import GenoscaleError
 _LOG_RATIOS = np.linspace(np.log(1e-5), np.log(1e5), 121)
 _FINE = np.linspace(0, 4, 801)
 _INTERPOLATION = np.vander(_FINE, 5) @ np.linalg.inv(np.vander(np.arange(5), 5))
-_RATIOS_AT_ONCE = 2**22
+_RATIOS_AT_ONCE, _PANEL = 2**22, 256
 _EXPLAINED = 1e-5  # less than this of a feature's variance is rounding error
 
 
 @dataclass(frozen=True)
 class ScoreTest:
-    """The test at the ratio of the model without the feature. Values times `whitening` are its residuals."""
+    """The test at the ratio of the model without the feature.
 
-    whitening: np.ndarray
-    residuals: np.ndarray
+    A feature's weighted sum of squares is that of its products with the `panels`, each of which leaves out the
+    first samples, where it is zero. Its product with the trait is that with `pull`.
+    """
+
+    panels: list[np.ndarray]
+    pull: np.ndarray
+    yy: float
     freedom: int
 
     def __call__(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each feature's effect, its standard error, and its squared partial correlation with the trait."""
-        values = (
-            values - values.mean(axis=1, keepdims=True, dtype=np.float32 if values.itemsize < 8 else None)
-        ).astype(np.float32, copy=False)
-        white = values @ self.whitening
-        xx, xy = np.einsum("ij,ij->i", white, white).astype(float), white @ self.residuals.astype(np.float32)
-        explained = xx < _EXPLAINED**2 * np.einsum("ij,ij->i", values, values) * self._scale
-        return _effects(np.where(explained, np.nan, xx), xy, self.residuals @ self.residuals, self.freedom)
-
-    @cached_property
-    def _scale(self) -> float:
-        return float(np.square(self.whitening).sum(axis=0).max())
+        means = values.mean(axis=1, keepdims=True, dtype=np.float32 if values.itemsize < 8 else None)
+        values, xx = (values - means).astype(np.float32, copy=False), np.zeros(len(values))
+        for panel in self.panels:
+            white = values[:, -len(panel) :] @ panel
+            xx += np.einsum("ij,ij->i", white, white)
+        explained = xx < _EXPLAINED**2 * np.einsum("ij,ij->i", values, values)
+        return _effects(
+            np.where(explained, np.nan, xx), (values @ self.pull).astype(float), self.yy, self.freedom
+        )
 
 
 @dataclass(frozen=True)
@@ -103,11 +106,19 @@ class MixedModel:
         genetic = np.exp(log_ratio) * self.eigenvalues.mean()
         return genetic / (genetic + 1)
 
-    def scorer(self) -> ScoreTest:
+    def scorer(self, n_tests: int) -> ScoreTest:
         roots, basis, residuals, _ = self._at(self.log_ratio(restricted=False))
-        whitening = self.eigenvectors * roots
+        whitening, n = self.eigenvectors * roots, len(roots)
+        whitening -= whitening @ basis @ basis.T
+        panels, pull = [whitening], (whitening @ residuals).astype(np.float32)
+        if n_tests > 50 * n:  # a triangle with the same sums of squares nearly halves the work
+            triangle = np.linalg.qr(whitening.T, "r").T
+            panels = [triangle[start:, start : start + _PANEL] for start in range(0, n, _PANEL)]
         return ScoreTest(
-            (whitening - whitening @ basis @ basis.T).astype(np.float32), residuals, self.freedom
+            [np.array(one, np.float32, order="C") for one in panels],
+            pull,
+            residuals @ residuals,
+            self.freedom,
         )
 
     def refit(self, values: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -36,6 +36,7 @@ SETTINGS = (
     "family",
     "classes",
     "positive",
+    "event",
     "covariates",
     "transform",
     "min_prevalence",
@@ -96,7 +97,7 @@ def study_associations(cohort: Cohort, name: str, settings: Settings, kinship: A
     related = kinship_of(tested) if given is None else given
     model = MixedModel.of(related, y, samples.design[rows])
     marks["kinship"] = time.perf_counter()
-    table = run_tests(tested, model, int(y.sum()) if family.classes else None)
+    table = run_tests(tested, model, int(y.sum()) if len(family.classes) == 2 else None)
     marks["tests"] = time.perf_counter()
     threshold = LEVEL / len(table)
     n_significant = int((table["p"] < threshold).sum())

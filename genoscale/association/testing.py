@@ -20,26 +20,33 @@ _LEAST_P = 1e-300
 def run_tests(tested: Tested, model: MixedModel, n_cases: int | None) -> pd.DataFrame:
     """A row for each pattern, indexed by its number, smallest p first. `n_cases` is for a trait of 0 and 1."""
     found = compute(
-        tested.tasks(_score, "score-test", slice(None), share(model.scorer(), "null-model")), "Testing"
+        tested.tasks(
+            _score, "score-test", slice(None), share(model.scorer(len(tested.positions)), "null-model")
+        ),
+        "Testing",
     )
     beta, se, shares, prevalence, skews = np.hstack(found)
     n, freedom = len(model.y), model.freedom
-    logs = scores = np.nan_to_num(tails.f_tail(n * shares, freedom))
+    scores = np.nan_to_num(tails.f_tail(n * shares, freedom))
+    logs, tests = scores.copy(), np.full(len(beta), "score", object)
     walds, heritabilities = np.full((2, len(beta)), np.nan)
     best = np.argsort(scores, kind="stable")[:_MOST_REFITS]
     if len(best := np.sort(best[scores[best] < np.log(min(LEVEL, _REFIT_FROM * LEVEL / len(beta)))])):
         found = compute(tested.tasks(_refit, "wald-test", best, share(model, "model")), "Refitting the best")
-        beta[best], se[best], shares[best], heritabilities[best] = np.hstack(found)
-        walds[best] = tails.f_tail((beta[best] / se[best]) ** 2, freedom)
-        logs = np.where(np.isnan(walds), scores, walds)
-    tests = np.where(np.isnan(walds), "score", "wald").astype(object)
+        *effects, heritabilities[best] = np.hstack(found)
+        walds[best] = tails.f_tail((effects[0] / effects[1]) ** 2, freedom)
+        # A refit can hand a whole lineage's effect to one of its markers. So by itself it must be overwhelming.
+        threshold = np.log(LEVEL / len(beta))
+        taken = (scores[best] < threshold) | (walds[best] < 2 * threshold)
+        beta[best[taken]], se[best[taken]], shares[best[taken]] = (one[taken] for one in effects)
+        logs[best[taken]], tests[best[taken]] = walds[best[taken]], "wald"
     if n_cases is not None:
         lopsided = (
             np.sign(beta) * skews * (n - 2 * n_cases) / np.sqrt(n * n_cases * (n - n_cases)) > tails.MOST_SKEW
         )
         rows = np.flatnonzero(lopsided & (logs < _CORRECTED_BELOW))
         exact = tails.exact_tail(np.sign(beta[rows]) * np.sqrt(shares[rows]), skews[rows], n, n_cases)
-        logs, tests[rows[exact > logs[rows]]] = logs.copy(), "exact"
+        tests[rows[exact > logs[rows]]] = "exact"
         logs[rows] = np.maximum(exact, logs[rows])
     table = {
         "beta": beta,

@@ -53,7 +53,7 @@ def convert(
     print(convert(inputs, store, append=append, overwrite=overwrite, **keywords))
 
 
-@command(Joining, only(Settings, "where", "family"), Naming)
+@command(Joining, only(Settings, "where", "family", "event"), Naming)
 def info(
     store: StorePath,
     target: Annotated[str | None, typer.Option(metavar="COLUMN", help="Count this column's classes.")] = None,
@@ -83,6 +83,8 @@ def info(
         "family",
         "classes",
         "min_class_size",
+        "event",
+        "weights",
         "top",
         "method",
         "min_prevalence",
@@ -132,7 +134,7 @@ def fit(
 
 @command(
     Joining,
-    only(Settings, "where", "family", "classes", "positive", "covariates", "transform", "reference"),
+    only(Settings, "where", "family", "classes", "positive", "event", "covariates", "transform", "reference"),
     Naming,
 )
 def associate(
@@ -214,7 +216,7 @@ def predict(
         print(f"{status}: {len(own):,}, such as {own['sample'].iloc[0]}. {own['reason'].iloc[0]}")
 
 
-@command(Joining, only(Settings, "where", "score_by", "seed"), _OF_NEW_SAMPLES)
+@command(Joining, only(Settings, "where", "score_by", "seed", "event", "weights"), _OF_NEW_SAMPLES)
 def evaluate(
     model: ModelPath,
     inputs: NewSamples,

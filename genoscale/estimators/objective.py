@@ -45,13 +45,16 @@ class BaseSolver:
     ic_method : function or name
         A criterion from `genoscale.criteria`, or any function with their arguments.
     cv : int
-        The number of folds; 1 for none.
+        The number of folds; 1 or None for none.
     split_method : function
         `split_method(data, index)` returns the data of those samples.
     cv_fold_id : array of shape (sample_size,)
         Each sample's fold. By default folds are drawn with `random_state`.
     max_iter : int
         The most rounds of search at one size.
+    numeric_solver : function
+        Minimises on one support, in place of the built-in method. It is called as in skscope, with
+        `(objective, value_and_grad, params, free_positions, data)`, and returns the value and all the parameters.
 
     Attributes
     ----------
@@ -70,11 +73,12 @@ class BaseSolver:
     preselect: Any = ()
     group: Any = None
     ic_method: Any = None
-    cv: int = 1
+    cv: Any = 1
     split_method: Function | None = None
     cv_fold_id: Any = None
     max_iter: int = 100
     random_state: Any = None
+    numeric_solver: Function | None = None
 
     def _step(self, land: Landscape, point: Point, size: int) -> Point:
         return steps.exhaustive(land, point, size)
@@ -104,6 +108,8 @@ class BaseSolver:
             Insist on compiling with JAX, and compile `gradient` too. An objective that JAX differentiates
             is compiled whenever it can be.
         """
+        if callable(init_support_set):  # most of skscope's solvers take the gradient there
+            gradient, init_support_set, init_params = init_support_set, init_params, gradient
         self._check_settings()
         check_data(data)
         labels = check_groups(self.group, self.dimensionality)
@@ -121,6 +127,7 @@ class BaseSolver:
             Constraints.of(layers, self.dimensionality),
             self._groups_of(init_support_set, labels, "`init_support_set`"),
             self._initial(init_params),
+            self.numeric_solver,
         )
         self.path, chosen = (
             self._cross_validate(task, data, folds) if folds else self._score(solve_path(task, data))
@@ -159,6 +166,7 @@ class BaseSolver:
         return self
 
     def _check_settings(self) -> None:
+        self.cv = 1 if self.cv is None else self.cv
         for name in ("dimensionality", "sample_size", "cv", "max_iter"):
             if not isinstance(value := getattr(self, name), int | np.integer) or value < 1:
                 raise GenoscaleError(f"`{name}` must be a positive whole number, not {value!r}.")

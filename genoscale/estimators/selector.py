@@ -15,7 +15,7 @@ from genoscale.errors import GenoscaleError
 from genoscale.scan.groupby import keep_all
 from genoscale.scan.scorers import Fisher
 from genoscale.scan.splits import Splits
-from genoscale.scan.weighted import WeightedFisher
+from genoscale.scan.weighted import Weighted
 from genoscale.store.array_matrix import ArrayMatrix
 from genoscale.transforms import PRESENCE, RAW
 
@@ -55,8 +55,12 @@ class FisherSelector(SelectorMixin, BaseEstimator):
             ArrayMatrix(X.T.tocsr() if scipy.sparse.issparse(X) else X.T, [""] * len(y)),
             weights > 0,
         )
-        by_class = Splits.single(matrix, used), codes[used], len(labels), PRESENCE if self.presence else RAW
-        scorer = Fisher(*by_class) if sample_weight is None else WeightedFisher(*by_class, weights[used])
+        splits, transform = Splits.single(matrix, used), PRESENCE if self.presence else RAW
+        scorer = (
+            Fisher(splits, codes[used], len(labels), transform)
+            if sample_weight is None
+            else Weighted(splits, [np.eye(len(labels))[codes[used]]], weights[used], transform, classes=True)
+        )
         ((scores,),) = compute([keep_all(matrix, scorer, (1,), self.presence, "fisher-score")])
         self.scores_, self._varies = np.fmax(scores, 0), ~np.isnan(scores)
         return self

@@ -16,9 +16,9 @@ from genoscale.compute import share
 from genoscale.criteria import as_criterion
 from genoscale.errors import GenoscaleError, examples
 from genoscale.families import NAMES, family_named
-from genoscale.families.base import Family
-from genoscale.families.classes import balancing
-from genoscale.families.multinomial import Multinomial
+from genoscale.families.base import Family, Predicted, linear_of
+from genoscale.families.classes import Classes, balancing
+from genoscale.families.ordinal import usual_order
 from genoscale.solvers.inputs import check_sizes, check_weights
 from genoscale.solvers.path import FitPath, fit_path
 from genoscale.validation.choice import best, best_of_folds
@@ -74,7 +74,11 @@ class _SparseModel(BaseEstimator):
         fit = self.path_.fits[r][s]
         self._warn_if_capped(self.path_, fit.size)
         self.support_, self.sparsity_, self.ridge_ = fit.support, fit.size, self.path_.ridges[r]
-        self.coef_, self.intercept_ = np.zeros((len(fit.intercept), X.shape[1])), fit.intercept
+        self.coef_, self.intercept_ = (
+            np.zeros((fit.coef.shape[1], X.shape[1])),
+            fit.intercept[: fit.coef.shape[1]],
+        )
+        self.extras_ = fit.intercept[fit.coef.shape[1] :]
         self.coef_[:, fit.support] = fit.coef.T
         return self
 
@@ -104,7 +108,7 @@ class _SparseModel(BaseEstimator):
         self, y: np.ndarray, family: Family, weights: np.ndarray
     ) -> list[tuple[np.ndarray, np.ndarray]]:
         if not isinstance(self.cv, int | np.integer):
-            return list(check_cv(self.cv, y, classifier=is_classifier(self)).split(y[:, None], y))
+            return list(check_cv(self.cv, y, classifier=is_classifier(self)).split(np.empty((len(y), 1)), y))
         rows = np.flatnonzero(weights)
         if len(rows) < 2:
             raise GenoscaleError("Cross-validation needs more than 1 sample.")
@@ -117,7 +121,8 @@ class _SparseModel(BaseEstimator):
     def _linear(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse=("csr", "csc"), reset=False)
-        return X[:, self.support_] @ np.atleast_2d(self.coef_)[:, self.support_].T + self.intercept_
+        sums = X[:, self.support_] @ np.atleast_2d(self.coef_)[:, self.support_].T
+        return linear_of(sums, np.append(self.intercept_, self.extras_))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -138,13 +143,14 @@ def _train(
 
 
 class SparseRegressor(RegressorMixin, _SparseModel):
-    """The best subset of features for a Gaussian or Poisson regression.
+    """The best subset of features for a regression.
 
     Parameters
     ----------
     sparsity : int or ints, default 0 to 30
         How many features, or groups, to use besides the forced ones.
-    family : {"gaussian", "poisson"}
+    family : {"gaussian", "poisson", "mic", "cox"}
+        For "mic", `y` is in mg/L, as numbers or as text such as ">32". For "cox" it has two columns, time and event.
     select : {"cv", "aic", "bic", "ebic", "gic", "sic"} or function
         How to choose among several sizes and ridges.
     cv : int, splitter or list of (train, test) indices
@@ -164,6 +170,8 @@ class SparseRegressor(RegressorMixin, _SparseModel):
     ----------
     coef_, intercept_
         On the original scale.
+    extras_
+        For MICs, one over the spread in doublings; for ordered classes, the thresholds after the first, which is 0.
     support_, sparsity_, ridge_
         The positions of the features in use, and the size and ridge that were chosen.
     path_, scores_
@@ -204,20 +212,37 @@ class SparseRegressor(RegressorMixin, _SparseModel):
             raise GenoscaleError(
                 f"The family must be one for numbers, such as 'gaussian', not {self.family!r}."
             )
-        X, y = validate_data(self, X, y, y_numeric=True, **_FIT_CHECKS)
+        if family.y_shape:
+            X, y = validate_data(self, X, **_FIT_CHECKS), family.from_array(y)
+        else:
+            X, y = validate_data(self, X, y, y_numeric=True, **_FIT_CHECKS)
         weights = check_weights(sample_weight, len(y), np.arange(len(y)))
         self._fit(X, y, family(), weights, weights.sum())
+        self.family_ = family().having_seen(y)
         self.coef_, self.intercept_ = self.coef_[0], self.intercept_[0]
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         linear = self._linear(X)
-        return self.path_.family.predictions(linear)[:, 0]
+        return self.family_.columns(self.family_.predictions(linear))["prediction"]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²; for MICs the essential agreement, and for survival the concordance."""
+        check_is_fitted(self)
+        if not (family := self.family_).y_shape:
+            return super().score(X, y, sample_weight)
+        predicted = Predicted(family.from_array(y), family.predictions(self._linear(X)), np.zeros(len(y)))
+        scores = family.scores(
+            predicted, check_weights(sample_weight, len(y), np.arange(len(y)))[None], False
+        )
+        return float(scores[None, family.shown.headlines[0]][0])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.family in NAMES and not family_named(self.family)().accepts(
-            np.array(-1.0)
+        tags.target_tags.positive_only = (
+            self.family in NAMES
+            and not (family := family_named(self.family)).y_shape
+            and not family().accepts(np.array(-1.0))
         )
         return tags
 
@@ -225,15 +250,16 @@ class SparseRegressor(RegressorMixin, _SparseModel):
 class SparseClassifier(ClassifierMixin, _SparseModel):
     """The best subset of features for a binomial or multinomial logistic regression.
 
-    It has the parameters and attributes of `SparseRegressor`, with `class_weight` (None, "balanced" or a
-    dict) in place of `family`. All classes share one subset. `coef_` has one row for two classes, else one
-    for each.
+    It has the parameters and attributes of `SparseRegressor`, and `class_weight` (None, "balanced" or a dict).
+    All classes share one subset. `coef_` has one row for two classes, else one for each. With `family="ordinal"`
+    it has one, and the classes are in the order of numbers, or S, I, R.
     """
 
     def __init__(
         self,
         sparsity: Any = None,
         *,
+        family: str = "multinomial",
         class_weight: Any = None,
         select: Any = "cv",
         cv: Any = 5,
@@ -244,7 +270,7 @@ class SparseClassifier(ClassifierMixin, _SparseModel):
         random_state: Any = 0,
     ) -> None:
         self.sparsity, self.class_weight, self.select, self.cv = sparsity, class_weight, select, cv
-        self.ridge, self.forced, self.groups = ridge, forced, groups
+        self.family, self.ridge, self.forced, self.groups = family, ridge, forced, groups
         self.standardize, self.random_state = standardize, random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -261,15 +287,24 @@ class SparseClassifier(ClassifierMixin, _SparseModel):
         elif self.class_weight is not None:
             weights = weights * compute_class_weight(self.class_weight, classes=self.classes_, y=y)[codes]
         labels = tuple(map(str, range(len(self.classes_))))
-        return self._fit(X, codes, Multinomial.of(labels), weights, n_samples)
+        self._order = np.arange(len(labels))
+        if not issubclass(family := family_named(self.family), Classes):
+            raise GenoscaleError(
+                f"The family must be one for classes, such as 'ordinal', not {self.family!r}."
+            )
+        if family.is_ordered and self.classes_.dtype.kind in "OU":
+            self._order = np.argsort(np.searchsorted(self.classes_, usual_order("y", self.classes_.tolist())))
+        return self._fit(X, self._order[codes], family.of(labels), weights, n_samples)
 
     def decision_function(self, X: Any) -> np.ndarray:
         linear = self._linear(X)
-        return linear[:, 0] if linear.shape[1] == 1 else linear
+        if len(self.extras_):
+            return np.log(np.maximum(self.predict_proba(X), np.finfo(float).tiny))
+        return linear[:, 0] * (1 - 2 * self._order[0]) if linear.shape[1] == 1 else linear
 
     def predict_proba(self, X: Any) -> np.ndarray:
         linear = self._linear(X)
-        return self.path_.family.predictions(linear)
+        return self.path_.family.predictions(linear)[:, self._order]
 
     def predict(self, X: Any) -> np.ndarray:
         codes = self.predict_proba(X).argmax(axis=1)

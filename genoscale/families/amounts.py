@@ -23,25 +23,22 @@ class Amounts(Family):
             raise GenoscaleError(
                 f"{column.name!r} is {column.distinct[0]} in every sample in use, so there is nothing to predict."
             )
-        if settings.classes or settings.min_class_size or settings.positive or settings.balanced:
-            raise GenoscaleError(
-                f"{column.name!r} is a number, so it has no classes to keep, drop or balance."
-            )
         family, numbers = cls(), column.numbers.dropna().to_numpy()
         if not (possible := family.accepts(numbers)).all():
             raise GenoscaleError(f"{column.name!r} holds {numbers[~possible].min():g}. {cls.__doc__}")
         return Target(column.name, family, column.numbers.to_numpy())
 
     def strata(self, y: np.ndarray, n_folds: int) -> np.ndarray:
+        y = self.label_scores(y)[:, 0]
         count = max(1, min(5, len(y) // (4 * n_folds)))
         return np.searchsorted(np.quantile(y, np.arange(1, count) / count), y)
 
     def check_folds(self, name: str, y: np.ndarray, folds: np.ndarray) -> None:
-        if np.ptp(y) == 0:
+        if (y == y[0]).all():
             raise GenoscaleError(f"{name!r} is the same in every training sample.")
 
     def tabulate(self, y: np.ndarray, groups: pd.Series) -> pd.DataFrame:
-        return pd.Series(y).groupby(groups).agg(["min", "median", "max", "count"])
+        return pd.Series(self.label_scores(y)[:, 0]).groupby(groups).agg(["min", "median", "max", "count"])
 
     def usual(self, y: np.ndarray) -> tuple[Any, np.ndarray]:
         return float(y.mean()), np.array([y.mean()])

@@ -1,6 +1,7 @@
 """All that the rest of genoscale asks of a family.
 
-Its `y` has a value for each sample. Linear predictors are samples by outputs.
+Its `y` has a value, or a row of values, for each sample. Linear predictors are samples by outputs, and then by
+`extras`: parameters that all samples share, such as a spread or thresholds, and that no feature moves.
 """
 
 from abc import ABC, abstractmethod
@@ -24,12 +25,14 @@ Intervals = dict[tuple[str | None, str], list[float]]
 
 
 def loss_kernel(function: Callable[..., None]) -> Callback:
-    """Compile `function(response, weights, linear, slopes, losses)`, whose arrays run over samples last.
+    """Compile `function(response, weights, linear, slopes, losses, extras)`, whose arrays run over samples last.
 
     For each unit of weight, it sets a sample's half deviance in `losses`, and the negative first and the
-    second derivative along each linear predictor in `slopes[0]` and `slopes[1]`.
+    second derivative along each linear predictor in `slopes[0]` and `slopes[1]`. Further rows of `slopes[1]` take the
+    mixed derivatives with each of `extras[0]`. `extras[1]` takes their whole negative gradient, and the rows after
+    it their Hessian.
     """
-    return Callback(function, "void(f8[:, ::1], f8[::1], f8[:, ::1], f8[:, :, ::1], f8[::1])")
+    return Callback(function, "void(f8[:, ::1], f8[::1], f8[:, ::1], f8[:, :, ::1], f8[::1], f8[:, ::1])")
 
 
 def hessian_kernel(function: Callable[..., None]) -> Callback:
@@ -50,7 +53,7 @@ class Target:
 
     @property
     def labelled(self) -> np.ndarray:
-        return ~np.isnan(self.values)
+        return ~np.isnan(self.values).reshape(len(self.values), -1).any(axis=1)
 
 
 @dataclass(frozen=True)
@@ -62,10 +65,12 @@ class Predicted:
     folds: np.ndarray
     may_pool: bool = True  # whether samples of different folds are compared where no fold has a pair
     calls: np.ndarray | None = None  # the classes, where models had thresholds of their own
+    weights: np.ndarray | None = None
 
     def __getitem__(self, rows: Any) -> "Predicted":
-        calls = None if self.calls is None else self.calls[rows]
-        return replace(self, y=self.y[rows], values=self.values[rows], folds=self.folds[rows], calls=calls)
+        return replace(
+            self, **{name: one[rows] for name, one in vars(self).items() if isinstance(one, np.ndarray)}
+        )
 
 
 class Presentation(NamedTuple):
@@ -88,6 +93,12 @@ class Family(ABC):
     quadratic: ClassVar[bool] = False
     # Below this share of the empty model's loss a fit is exact, and more features explain nothing.
     exact_share: ClassVar[float] = 1e-4
+    # Whether a shift of all the linear predictors changes the loss.
+    has_intercept: ClassVar[bool] = True
+    has_extras: ClassVar[bool] = False
+    y_shape: ClassVar[tuple[int, ...]] = ()
+    # The settings that only some families obey.
+    takes: ClassVar[tuple[str, ...]] = ()
     method: ClassVar[str]
     estimator_type: ClassVar[str]
     shown: ClassVar[Presentation]
@@ -104,9 +115,22 @@ class Family(ABC):
     @abstractmethod
     def read(cls, column: TargetColumn, settings: Settings) -> Target: ...
 
+    @classmethod
+    def from_array(cls, y: Any) -> np.ndarray:
+        """An estimator's `y`."""
+        return np.asarray(y, float)
+
     def labels(self, column: TargetColumn) -> np.ndarray:
         """Another cohort's labels, in the terms of a fitted model."""
         return self.read(column, Settings()).values
+
+    def having_seen(self, y: np.ndarray) -> Self:
+        """The family as a model of these training samples has it."""
+        return self
+
+    def label_scores(self, y: np.ndarray) -> np.ndarray:
+        """Samples by outputs: numbers that rise with the labels, which features and predictions should follow."""
+        return self.response(y).T
 
     def settle(self, target: Target, training: np.ndarray, settings: Settings) -> Target:
         """The target as it is fitted, once the training samples are known."""
@@ -129,10 +153,10 @@ class Family(ABC):
         return None
 
     def tested_values(self, name: str, y: np.ndarray) -> np.ndarray:
-        """The one number for each sample that a mixed model explains."""
+        """The one number for each sample that a mixed model, or another library's regressor, explains."""
         if len(self.coefficient_columns) > 1:
             raise GenoscaleError(f"{name!r} has {len(self.classes)} classes. Keep two with --classes.")
-        return y
+        return self.label_scores(y)[:, 0]
 
     # The loss
 
@@ -144,39 +168,52 @@ class Family(ABC):
         if not np.isfinite(y).all():
             raise GenoscaleError("The target y contains NaN or infinity.")
         if not (possible := self.accepts(y)).all():
-            raise GenoscaleError(
-                f"The target y holds {y[~possible][0]:g}, which is not valid. {self.__doc__}"
-            )
+            raise GenoscaleError(f"The target y holds {y[~possible][0]}, which is not valid. {self.__doc__}")
 
     def response(self, y: np.ndarray) -> np.ndarray:
-        """The labels as the kernels take them: outputs by samples."""
+        """The labels as the kernels take them, with samples last. Several outputs have a row each."""
         return np.array(y, float, ndmin=2)
 
     def learnable(self, response: np.ndarray) -> np.ndarray:
         """The outputs that these samples can teach."""
-        return np.ones(len(response), bool)
+        return np.ones(1, bool)
 
     @abstractmethod
     def intercepts(self, mean: np.ndarray) -> np.ndarray:
-        """Those of the empty model, from the mean response."""
+        """Those of the empty model, or a start for them, from the mean response."""
+
+    def first_extras(self, mean: np.ndarray) -> np.ndarray:
+        return np.empty(0)
+
+    def unit(self, extras: np.ndarray) -> float:
+        """What one unit of the kernel's linear predictor is in the model's."""
+        return 1.0
 
     def saturated_loss(self, response: np.ndarray) -> np.ndarray:
         """What turns each sample's half deviance into its negative log-likelihood."""
         return np.zeros(response.shape[1])
 
-    def residuals(self, linear: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """The negative gradient of the loss, which rescans follow."""
-        return self._evaluate(linear, y)[0][0].T
+    def residuals(self, linear: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """The negative gradient of the loss for each unit of weight, which rescans follow."""
+        return self._evaluate(linear, y, weights)[0]
 
-    def sample_losses(self, linear: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """The held-out loss of each sample."""
-        return self._evaluate(linear, y)[1]
+    def sample_losses(
+        self, linear: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The held-out loss of each sample, for each unit of weight."""
+        return self._evaluate(linear, y, weights)[1]
 
-    def _evaluate(self, linear: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        linear = np.array(linear.T, float, order="C")
-        slopes, losses = np.empty((2, *linear.shape)), np.empty(len(y))
-        _call_loss(self.loss.address, self.response(y), np.ones(len(y)), linear, slopes, losses)
-        return slopes, losses
+    def _evaluate(
+        self, linear: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        outputs = len(self.coefficient_columns)
+        slopes, losses = np.empty((2, *linear.T.shape)), np.empty(len(y))
+        if len(y):
+            extras = extras_block(linear[0, outputs:])
+            own = np.array(linear.T[:outputs] / self.unit(extras[0]), float, order="C")
+            weights = np.ones(len(y)) if weights is None else weights
+            _call_loss(self.loss.address, self.response(y), weights, own, slopes, losses, extras)
+        return slopes[0, :outputs].T, losses
 
     def judges(self, learned: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         """Which held-out labels can tell apart models that have seen the labels `learned`."""
@@ -203,6 +240,10 @@ class Family(ABC):
     def error_rates(self) -> tuple[str, ...]:
         """The scores that say how often a call is wrong in each way."""
         return ()
+
+    def ranking(self, values: np.ndarray) -> np.ndarray:
+        """Predictions as numbers that should follow `label_scores`."""
+        return values[:, -len(self.coefficient_columns) :]
 
     @abstractmethod
     def prediction_losses(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -249,6 +290,14 @@ class Family(ABC):
         """The labels as a table shows them."""
         return y
 
+    def observed_columns(self, y: np.ndarray) -> dict[str, np.ndarray]:
+        return {"observed": self.observed(y)}
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        """Those of a table of predictions that hold no numbers."""
+        return ()
+
     def ranks(self, observed: pd.Series) -> np.ndarray:
         """Numbers by which to sort a table's labels."""
         return observed.to_numpy(float)
@@ -274,6 +323,19 @@ class Family(ABC):
         return cls()
 
 
+def linear_of(sums: np.ndarray, intercept: np.ndarray) -> np.ndarray:
+    """Linear predictors, from the features' sums for each output, and the intercepts with the extras after them."""
+    missing = len(intercept) - sums.shape[1]
+    return (np.hstack([sums, np.zeros((len(sums), missing))]) if missing else sums) + intercept
+
+
+def extras_block(values: np.ndarray) -> np.ndarray:
+    """The extras as a kernel takes them."""
+    block = np.zeros((len(values) + 2, len(values)))
+    block[0] = values
+    return block
+
+
 def log_or_never(values: np.ndarray) -> np.ndarray:
     return np.log(values, out=np.full(np.shape(values), NEVER), where=values > 0)
 
@@ -291,5 +353,6 @@ def _call_loss(
     linear: np.ndarray,
     slopes: np.ndarray,
     losses: np.ndarray,
+    extras: np.ndarray,
 ) -> None:
-    call(address, (response, weights, linear, slopes, losses))
+    call(address, (response, weights, linear, slopes, losses, extras))

@@ -20,7 +20,12 @@ _SUSCEPTIBILITY = {"r": "R", "resistant": "R", "s": "S", "susceptible": "S", "se
 
 @loss_kernel
 def _loss(
-    y: np.ndarray, weights: np.ndarray, linear: np.ndarray, slopes: np.ndarray, losses: np.ndarray
+    y: np.ndarray,
+    weights: np.ndarray,
+    linear: np.ndarray,
+    slopes: np.ndarray,
+    losses: np.ndarray,
+    extras: np.ndarray,
 ) -> None:
     for t in range(len(losses)):
         value = linear[0, t]

@@ -5,7 +5,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -21,13 +21,15 @@ log = logging.getLogger("genoscale")
 # With fewer, some inner training set would lack the class.
 _SMALLEST_CLASS = 3
 # The log loss of a probability of one rounding error, at which scikit-learn clips too.
-_WORST_LOG_LOSS = -math.log(np.finfo(float).eps)
+WORST_LOG_LOSS = -math.log(np.finfo(float).eps)
 _LEAST_PROBABILITY = 1e-3  # forests predict exactly 0, which would let one sample decide the whole loss
 
 
 class Classes(Family):
     method = "fisher"
     estimator_type = "classifier"
+    is_ordered = False
+    takes: ClassVar[tuple[str, ...]] = ("classes", "min_class_size", "positive", "balanced")
     shown = Presentation(
         ("auc", "balanced_accuracy"),
         0.5,
@@ -128,8 +130,10 @@ class Classes(Family):
     def accepts(self, y: np.ndarray) -> np.ndarray:
         return np.isin(y, np.arange(len(self.classes)))
 
-    def sample_losses(self, linear: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return np.minimum(super().sample_losses(linear, y), _WORST_LOG_LOSS)
+    def sample_losses(
+        self, linear: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None
+    ) -> np.ndarray:
+        return np.minimum(super().sample_losses(linear, y), WORST_LOG_LOSS)
 
     def judges(self, learned: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         known = np.unique(learned)
@@ -211,6 +215,10 @@ class Classes(Family):
 
     def ranks(self, observed: pd.Series) -> np.ndarray:
         return pd.Index(self.classes).get_indexer(observed)
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        return "observed", "prediction"
 
     @property
     def sides(self) -> tuple[str, ...]:

@@ -11,9 +11,13 @@ FEW_WHOLE_NUMBERS = 10
 
 
 class TargetColumn:
-    """`text` and `numbers` have a value or a gap for each sample. `other` is the text that is no number."""
+    """`text` and `numbers` have a value or a gap for each sample. `other` is the text that is no number.
 
-    def __init__(self, cells_given: pd.Series) -> None:
+    `events` is the second column of a time to an event.
+    """
+
+    def __init__(self, cells_given: pd.Series, events: pd.Series | None = None) -> None:
+        self.events = events
         self.given, self.name = cells_given, str(cells_given.name)
         self.is_categorical = isinstance(cells_given.dtype, pd.CategoricalDtype)
         self.text = cells.as_text(cells_given)
@@ -44,8 +48,8 @@ class TargetColumn:
         """Text among numbers is a mistake, unless it is so common that all the values are labels."""
         if censored := [value for value in self.other.unique() if cells.is_censored(value)]:
             raise GenoscaleError(
-                f"{self.name!r} holds censored values: {examples(censored, 6)}. Replace them with numbers, leave "
-                "their samples out with --where, or treat every value as a class with --family multinomial."
+                f"{self.name!r} holds censored values: {examples(censored, 6)}. If they are MICs, use --family "
+                "mic. Otherwise replace them with numbers, or leave their samples out with --where."
             )
         mostly_numbers = self.numbers.count() > len(self.other) and self.numbers.nunique() > 1
         if len(self.other) and (numbers_wanted or mostly_numbers):

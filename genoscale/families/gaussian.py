@@ -10,7 +10,12 @@ from genoscale.settings.fitting import Settings
 
 @loss_kernel
 def _loss(
-    y: np.ndarray, weights: np.ndarray, linear: np.ndarray, slopes: np.ndarray, losses: np.ndarray
+    y: np.ndarray,
+    weights: np.ndarray,
+    linear: np.ndarray,
+    slopes: np.ndarray,
+    losses: np.ndarray,
+    extras: np.ndarray,
 ) -> None:
     for t in range(len(losses)):
         miss = y[0, t] - linear[0, t]
@@ -32,7 +37,9 @@ class Gaussian(Amounts):
     def intercepts(self, mean: np.ndarray) -> np.ndarray:
         return mean
 
-    def sample_losses(self, linear: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def sample_losses(
+        self, linear: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None
+    ) -> np.ndarray:
         """Squared errors."""
         return 2 * super().sample_losses(linear, y)
 

@@ -14,7 +14,12 @@ from genoscale.settings.fitting import Settings
 
 @loss_kernel
 def _loss(
-    y: np.ndarray, weights: np.ndarray, linear: np.ndarray, slopes: np.ndarray, losses: np.ndarray
+    y: np.ndarray,
+    weights: np.ndarray,
+    linear: np.ndarray,
+    slopes: np.ndarray,
+    losses: np.ndarray,
+    extras: np.ndarray,
 ) -> None:
     for t in range(len(losses)):
         top, right, odds = linear[0, t], 0.0, 0.0

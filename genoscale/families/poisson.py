@@ -13,7 +13,12 @@ _LEAST_MEAN = 1e-3  # forests predict exactly 0, which would let one sample deci
 
 @loss_kernel
 def _loss(
-    y: np.ndarray, weights: np.ndarray, linear: np.ndarray, slopes: np.ndarray, losses: np.ndarray
+    y: np.ndarray,
+    weights: np.ndarray,
+    linear: np.ndarray,
+    slopes: np.ndarray,
+    losses: np.ndarray,
+    extras: np.ndarray,
 ) -> None:
     for t in range(len(losses)):
         capped = min(linear[0, t], _HIGHEST)

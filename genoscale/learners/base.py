@@ -28,6 +28,7 @@ class TrainingSet:
     covariates: np.ndarray
     transform: Transform
     balanced: bool
+    given_weights: np.ndarray | None
     pool_columns: np.ndarray
     pool_rows: np.ndarray
 
@@ -46,9 +47,14 @@ class TrainingSet:
 
     @property
     def weights(self) -> np.ndarray | None:
-        """Weights that balance the classes of the samples to learn from."""
-        codes = self.family.codes(self.y) if self.balanced else None
-        return None if codes is None else balancing(codes, 1.0 - self.is_held_out)
+        """The user's, which average 1 over the samples to learn from, times any that balance their classes."""
+        given = (
+            None if self.given_weights is None else self.given_weights / self.given_weights[self.rows].mean()
+        )
+        if (codes := self.family.codes(self.y) if self.balanced else None) is None:
+            return given
+        given = np.ones(len(codes)) if given is None else given
+        return given * balancing(codes, given * ~self.is_held_out)
 
     def only(self, features: np.ndarray) -> "TrainingSet":
         return replace(self, pool_rows=self.pool_rows[features])
@@ -106,6 +112,7 @@ class Learner(ABC, Generic[Fits]):
     sizes: tuple[int, ...]
     # Whether it has residuals that a rescan of the whole matrix can follow.
     refines = False
+    screens = False  # whether it may have `first_residuals`
 
     @property
     @abstractmethod
@@ -118,6 +125,10 @@ class Learner(ABC, Generic[Fits]):
 
     @abstractmethod
     def train(self, training_set: TrainingSet, pool: Pieces) -> Trained[Fits]: ...
+
+    def first_residuals(self, training_set: TrainingSet) -> np.ndarray | None:
+        """What screening should follow in the samples to learn from, if not the labels."""
+        return None
 
     def residuals(self, fits: Fits) -> np.ndarray:
         """What the model leaves unexplained in the samples that it learned from."""

@@ -74,6 +74,7 @@ class EstimatorLearner(Learner[None]):
         features, rows = np.arange(min(self.sizes[choice[1]], len(training_set.pool_rows))), training_set.rows
         values, y = training_set.only(features).values(pool)[rows].astype(float), training_set.y[rows]
         classifies = is_classifier(self.estimator)
+        y = y if classifies else training_set.family.tested_values("y", y)
         if not values.shape[1] or np.ptp(y) == 0:
             estimator = DummyClassifier() if classifies else DummyRegressor()
         else:
@@ -110,7 +111,7 @@ def _weighting(estimator: Any, training_set: TrainingSet) -> dict[str, np.ndarra
         return {}
     step, last = estimator.steps[-1] if isinstance(estimator, Pipeline) else (None, estimator)
     if not has_fit_parameter(last, "sample_weight"):
-        raise ValueError("it takes no sample weights, so it cannot be --balanced")
+        raise ValueError("it takes no sample weights, which --balanced and --weights need")
     return {f"{step}__sample_weight" if step else "sample_weight": training_set.weights[training_set.rows]}
 
 

@@ -29,7 +29,7 @@ class Fitted(Predictor):
 
     def influence(self, inputs: np.ndarray, y: np.ndarray, seed: int) -> Influence:
         """The directions are those of each input on its own."""
-        response, importances = self.family.response(y), self._importances(inputs, seed)
+        response, importances = self.family.label_scores(y).T, self._importances(inputs, seed)
         directions = (response @ (inputs - inputs.mean(axis=0))).T / np.maximum(
             np.count_nonzero(response, axis=1), 1
         )

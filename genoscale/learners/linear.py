@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from genoscale.families.base import Family
+from genoscale.families.base import Family, linear_of
 from genoscale.learners.base import Influence, Predictor
 
 
@@ -19,7 +19,7 @@ class Linear(Predictor):
     intercept: np.ndarray
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
-        return self.family.predictions(inputs @ self.coefficients + self.intercept)
+        return self.family.predictions(linear_of(inputs @ self.coefficients, self.intercept))
 
     def influence(self, inputs: np.ndarray, y: np.ndarray, seed: int) -> Influence:
         columns = {name: values[1:] for name, values in self.coefficient_table().items()}
@@ -28,7 +28,7 @@ class Linear(Predictor):
         )
 
     def coefficient_table(self) -> dict[str, np.ndarray]:
-        rows = np.vstack([self.intercept, self.coefficients])
+        rows = np.vstack([self.intercept[: self.coefficients.shape[1]], self.coefficients])
         return dict(zip(self.family.coefficient_columns, rows.T, strict=True))
 
     def to_json(self, beside: Path) -> dict[str, Any]:
@@ -38,5 +38,7 @@ class Linear(Predictor):
     def from_json(cls, content: dict[str, Any], family: Family, n_inputs: int) -> "Linear":
         intercept = np.array(content["intercept"], float)
         return cls(
-            family, np.array(content["coefficients"], float).reshape(n_inputs, len(intercept)), intercept
+            family,
+            np.array(content["coefficients"], float).reshape(n_inputs, len(family.coefficient_columns)),
+            intercept,
         )

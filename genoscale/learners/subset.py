@@ -86,9 +86,9 @@ class SubsetLearner(Learner[Subsets]):
             for fold in training_set.held_out
         }
         reference = path.fits[0][best(self._evidence(path, len(rows))[:1])[1]]
-        residuals = training_set.family.residuals(reference.linear(X)[rows], y[rows])
-        if training_set.weights is not None:
-            residuals *= training_set.weights[rows, None]
+        weights = None if training_set.weights is None else training_set.weights[rows]
+        residuals = training_set.family.residuals(reference.linear(X)[rows], y[rows], weights)
+        residuals = residuals if weights is None else residuals * weights[:, None]
         return Trained(Subsets(bands, path, len(rows), reference, residuals), losses)
 
     def improve(
@@ -127,7 +127,7 @@ class SubsetLearner(Learner[Subsets]):
     def conclude(self, training_set: TrainingSet, fits: Subsets, choice: Choice, pool: Pieces) -> Chosen:
         fit, n_terms = fits.path.fits[choice[0]][choice[1]], training_set.covariates.shape[1]
         features = np.sort(fit.support[fit.support >= n_terms]) - n_terms
-        coefficients = np.zeros((n_terms + len(features), len(fit.intercept)))
+        coefficients = np.zeros((n_terms + len(features), fit.coef.shape[1]))
         coefficients[np.searchsorted(np.append(np.arange(n_terms), features + n_terms), fit.support)] = (
             fit.coef
         )

@@ -126,7 +126,7 @@ def _from_json(content: dict[str, Any], path: Path, trusted: Sequence[str]) -> R
     else:
         predictor = Linear.from_json(content, family, n_inputs)
     check = predictor.predict(np.zeros((1, n_inputs)))
-    if check.shape[1] != len(family.value_columns) or not np.isfinite(check).all():
+    if check.shape != (1, len(family.value_columns)) or not np.isfinite(check).all():
         raise ValueError("its coefficients do not fit its family")
     namesakes: Any = tuple(
         tuple(map(int, one["namesake"])) if "namesake" in one else None for one in content["features"]

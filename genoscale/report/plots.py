@@ -9,7 +9,7 @@ from genoscale.report.canvas import Plot
 from genoscale.results.record import FitRecord, ScoredRecord
 from genoscale.sweeping.record import SweepRecord
 
-_OF_ONE_SET = ("roc", "confusion", "predicted")
+_OF_ONE_SET = ("roc", "confusion", "predicted", "dilutions", "survival")
 _OF_ASSOCIATION = {"manhattan": association_plots.manhattan, "qq": association_plots.qq}
 _OF_SWEEP = {"targets": sweep_plots.targets, "settings": sweep_plots.settings}
 

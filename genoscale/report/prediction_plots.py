@@ -136,6 +136,59 @@ def predicted(result: ScoredRecord, on: str | None = None) -> c.Plot:
     return figure
 
 
+def dilutions(result: ScoredRecord, on: str | None = None) -> c.Plot:
+    """The number of samples at each observed and predicted dilution."""
+    on = on or next(iter(result.metrics))
+    table = result.predictions[result.predictions["set"] == on]
+    x, y = (
+        np.log2(one).round().astype(int)
+        for one in (result.rule.family.ranks(table["observed"]), table["prediction"].to_numpy(float))
+    )
+    low, high = min(x.min(), y.min()), max(x.max(), y.max())
+    counts = np.zeros((high - low + 1,) * 2, int)
+    np.add.at(counts, (high - y, x - low), 1)
+    figure = c.canvas(
+        f"{SET_NAMES[on]}: {result.metrics[on]['essential_agreement']:.0%} within a dilution", height=4.6
+    )
+    axes = c.panel(figure, left=0.85, bottom=0.85, ticks="")
+    c.cells(axes, shades := np.log1p(counts) / np.log1p(counts.max()), cmap=c.SHADES, vmin=0, vmax=1)
+    for row, column in np.argwhere(counts):
+        lettering = c.lettering(min(9, 110 / len(counts)), c.ink_on(shades[row, column]))
+        axes.text(column, row, counts[row, column], ha="center", va="center", **lettering)
+    for shift in (-1.5, 1.5):
+        axes.axline((0, len(counts) - 1 + shift), slope=-1, color=c.ORANGE, lw=0.8, ls="--")
+    names = [
+        f"{2.0**dilution:.2g}" if dilution < 0 else f"{2**dilution}" for dilution in range(low, high + 1)
+    ]
+    axes.set_xlim(-0.5, len(names) - 0.5)
+    c.name_rows(axes, names[::-1], size=8.5)
+    c.name_columns(axes, names, True, 8.5)
+    figure.text(0.55, 0.02, "Observed MIC, mg/L", ha="center", **c.lettering(colour=c.MUTED))
+    figure.text(0.01, 0.55, "Predicted MIC, mg/L", va="center", rotation=90, **c.lettering(colour=c.MUTED))
+    return figure
+
+
+def survival(result: ScoredRecord, on: str | None = None) -> c.Plot:
+    """Kaplan and Meier's curve of each third of the samples, by the risk that their fold's model gave them."""
+    on = on or next(iter(result.metrics))
+    table = result.predictions[result.predictions["set"] == on]
+    ranks = table.groupby(table["fold"].astype(str))["prediction"].transform(
+        lambda own: (own.rank() - 0.5) / len(own)
+    )
+    figure = c.canvas(f"Survival by predicted risk: {SET_NAMES[on].lower()}")
+    axes, entries = c.panel(figure, shorten(result.rule.target, 40), "Share without the event", top=0.68), []
+    for third, own in table.groupby((3 * ranks).astype(int)):
+        times = own.groupby("observed")["event"].agg(["sum", "size"])
+        left = (1 - times["sum"] / times["size"][::-1].cumsum()).cumprod()
+        (line,) = axes.step(
+            [0, *left.index], [1, *left], where="post", c=(c.BLUE, c.MUTED, c.ORANGE)[third], lw=1.8
+        )
+        entries.append((line, f"{('Low', 'Middle', 'High')[third]} ({len(own):,})"))
+    axes.set(xlim=(0, None), ylim=(0, 1.02))
+    c.legend_above(axes, entries, handlelength=1.5)
+    return figure
+
+
 def groups(result: ScoredRecord) -> c.Plot:
     """Accuracy, or the mean absolute error, in each group: unlike AUC and R², defined for every group."""
     settings, metric = result.run["settings"], result.rule.family.shown.by_group

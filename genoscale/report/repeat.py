@@ -71,7 +71,7 @@ def _each(value: Any) -> list[Any]:
 
 def _is_object(name: str, value: Any) -> bool:
     """Whether a setting is the description of a Python object."""
-    if name == "method":
+    if name in ("method", "objective"):
         return value not in _METHODS and not value.endswith(".py")
     return name == "model" and "(" in value
 

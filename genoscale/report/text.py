@@ -10,6 +10,10 @@ METRIC_NAMES = {
     "accuracy": "Accuracy",
     "mcc": "MCC",
     "log_loss": "Log loss",
+    "concordance": "Concordance",
+    "essential_agreement": "Essential agreement",
+    "categorical_agreement": "Categorical agreement",
+    "minor_error": "Minor errors",
     "r2": "R²",
     "mae": "MAE",
     "rmse": "RMSE",
@@ -21,7 +25,7 @@ METRIC_NAMES = {
     "precision": "Precision",
     "f1": "F1",
 }
-SHARES = {"accuracy"}  # metrics that run from 0 to 1 in any group
+SHARES = {"accuracy", "essential_agreement", "concordance"}  # metrics that run from 0 to 1 in any group
 SET_NAMES = {"cv": "Nested cross-validation", "test": "Test samples"}
 
 

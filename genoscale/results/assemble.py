@@ -72,7 +72,8 @@ def score(cohort: Cohort, study: Study, settings: Settings, predictions: pd.Data
 
 def _predicted(study: Study, predictions: pd.DataFrame, samples: np.ndarray) -> Predicted:
     table = predictions.iloc[np.searchsorted(study.predicted, samples)]
-    return study.target.family.predicted(table, study.target.values[samples], study.folds[samples])
+    predicted = study.target.family.predicted(table, study.target.values[samples], study.folds[samples])
+    return replace(predicted, weights=None if study.weights is None else study.weights[samples])
 
 
 def _names(job: Job) -> dict[int, str]:
@@ -136,7 +137,10 @@ def _predictions(cohort: Cohort, job: Job) -> pd.DataFrame:
     table.insert(0, "sample", cohort.table.index[shown].tolist())
     table.insert(1, "set", np.select([study.folds >= 0, study.test], ["cv", "test"], "unlabelled")[shown])
     table.insert(2, "fold", np.where(study.folds >= 0, study.folds + 1, None)[shown])
-    table.insert(3, "observed", study.target.family.observed(study.target.values)[shown])
+    for place, (name, column) in enumerate(
+        study.target.family.observed_columns(study.target.values[shown]).items(), 3
+    ):
+        table.insert(place, name, column)
     return table
 
 

@@ -30,17 +30,29 @@ def baseline_predictions(cohort: Cohort, study: Study) -> dict[str, np.ndarray]:
         )[:, None]
     if study.covariates:
         inputs["covariates"] = lambda learned: study.design[rows]
-    return {name: _out_of_fold(family, y, folds, make) for name, make in inputs.items()}
+    weights = None if study.weights is None else study.weights[rows] / study.weights[rows].mean()
+    return {name: _out_of_fold(family, y, folds, weights, make) for name, make in inputs.items()}
 
 
 def _out_of_fold(
-    family: Family, y: np.ndarray, folds: np.ndarray, make: Callable[[np.ndarray], np.ndarray]
+    family: Family,
+    y: np.ndarray,
+    folds: np.ndarray,
+    weights: np.ndarray | None,
+    make: Callable[[np.ndarray], np.ndarray],
 ) -> np.ndarray:
     values = np.empty((len(y), len(family.value_columns)))
     for fold in np.unique(folds):
         X = np.asfortranarray(make(learned := folds != fold), np.float32)
         path = fit_path(
-            X, y, family, 0, ridges=_RIDGE, rows=np.flatnonzero(learned), forced=range(X.shape[1])
+            X,
+            y,
+            family,
+            0,
+            ridges=_RIDGE,
+            rows=np.flatnonzero(learned),
+            weights=weights,
+            forced=range(X.shape[1]),
         )
         values[~learned] = family.predictions(path.fits[0][0].linear(X[~learned]))
     return values
@@ -49,7 +61,7 @@ def _out_of_fold(
 def _of_relatives(family: Family, y: np.ndarray, levels: np.ndarray, learned: np.ndarray) -> np.ndarray:
     """The mean label of each sample's other relatives. A group with few of them leans on the group around it."""
     labels = np.zeros((len(y), len(family.coefficient_columns)))
-    labels[learned] = family.residuals(labels[learned], y[learned])
+    labels[learned] = family.label_scores(y[learned])
     labels[learned] -= labels[learned].mean(axis=0)
     means = np.zeros_like(labels)
     for groups in levels:

@@ -14,12 +14,11 @@ CV_VARIANCE = 2.0
 
 def beats_chance(family: Family, predicted: Predicted, units: np.ndarray, variance_factor: float) -> bool:
     """A rank test within the folds; for two classes, Mann and Whitney's. Related `units` count as one."""
-    outputs = len(family.coefficient_columns)
-    labels = pd.DataFrame(family.residuals(np.zeros((len(predicted.y), outputs)), predicted.y))
+    labels = pd.DataFrame(family.label_scores(predicted.y))
     for folds in (predicted.folds, np.zeros(len(units))):
         if (left := labels - labels.groupby(folds).transform("mean")).abs().to_numpy().max() > 1e-9:
             break
-    ranks = pd.DataFrame(predicted.values[:, -outputs:].round(12)).groupby(folds).rank(pct=True)
+    ranks = pd.DataFrame(family.ranking(predicted.values).round(12)).groupby(folds).rank(pct=True)
     ranks -= ranks.groupby(folds).transform("mean")
     products = (left.to_numpy() * ranks.to_numpy()).sum(axis=1)
     if (n_units := units.max() + 1) < 2 or not products.any():

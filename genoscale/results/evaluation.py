@@ -1,7 +1,7 @@
 """Score a saved model's calls on another labelled cohort."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from genoscale.cohort import with_metadata
 from genoscale.errors import GenoscaleError, examples
+from genoscale.families.base import Target
 from genoscale.families.column import TargetColumn
 from genoscale.output.claim import folder_product
 from genoscale.output.files import write_json, write_table
@@ -19,6 +20,7 @@ from genoscale.results.metrics import evaluate
 from genoscale.results.record import ScoredRecord
 from genoscale.samples.metadata import column_name
 from genoscale.samples.query import matching
+from genoscale.samples.weights import read_weights
 from genoscale.settings.fitting import Settings
 from genoscale.settings.reading import Joining
 from genoscale.text import cells
@@ -49,8 +51,12 @@ def score_calls(calls: Calls, target: str, joining: Joining, settings: Settings)
     family, samples = calls.rule.family, calls.table["sample"].tolist()
     table = with_metadata(calls.variables, samples, joining.metadata, joining.sample_column)
     chosen = np.ones(len(table), bool) if settings.where is None else matching(table, settings.where)
-    y = family.labels(TargetColumn(table[column_name(table, target)].astype(object).where(chosen)))
-    labelled, status = ~np.isnan(y), calls.table["status"].to_numpy()
+    event = settings.event or calls.rule.settings.get("event")
+    events = table[column_name(table, event)] if event else None
+    y = family.labels(TargetColumn(table[column_name(table, target)].astype(object).where(chosen), events))
+    labelled, status = Target(target, family, y).labelled, calls.table["status"].to_numpy()
+    if (weights := read_weights(table, settings.weights, labelled)) is not None:
+        labelled = weights > 0
     if not (scored := labelled & (status != NO_CALL)).any():
         reasons = examples(calls.table["reason"][labelled].unique(), 2)
         raise GenoscaleError(
@@ -68,15 +74,17 @@ def score_calls(calls: Calls, target: str, joining: Joining, settings: Settings)
 
     def scores(rows: np.ndarray, by: Any) -> dict[str, Any]:
         predicted = family.predicted(calls.table[rows], y[rows], np.zeros(rows.sum(), int))
+        predicted = replace(predicted, weights=None if weights is None else weights[rows])
         own = None if units is None else units[rows]
         return evaluate(family, predicted, y[rows], own, None if by is None else by[rows], settings.seed)
 
     test = scores(scored, by) | {"status": {name: int(np.sum(status[labelled] == name)) for name in STATUSES}}
     if (sure := labelled & (status == OK)).any() and sure.sum() < scored.sum():
         test["only_ok"] = scores(sure, None)
-    shown = calls.table.copy()
-    shown.insert(1, "observed", family.observed(y))
-    own = {name: getattr(settings, name) for name in ("where", "groups", "score_by", "seed")}
+    shown = calls.table[["sample"]].assign(**family.observed_columns(y)).join(calls.table.iloc[:, 1:])
+    own = {
+        name: getattr(settings, name) for name in ("where", "event", "weights", "groups", "score_by", "seed")
+    }
     return EvaluationRecord(
         rule=calls.rule,
         metrics={"test": test},

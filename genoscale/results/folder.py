@@ -63,8 +63,7 @@ def read_run(folder: Path, trusted: Sequence[str] = ()) -> FitRecord:
 def _is_text(rule: Rule, table: str, position: int, name: str) -> bool:
     if table == "counts":  # its other columns are named by the user's features
         return not position
-    labels = name in ("observed", "prediction") and "prediction" not in rule.family.value_columns
-    return name in _TEXT | _OF_PLACES or labels
+    return name in _TEXT | _OF_PLACES or name in rule.family.text_columns
 
 
 def _with_nans(value: Any) -> Any:

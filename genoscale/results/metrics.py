@@ -32,7 +32,7 @@ def evaluate(
     units = np.arange(len(predicted.y)) if groups is None else np.unique(groups, return_inverse=True)[1]
     factor = 1.0 if rivals is None else CV_VARIANCE
     estimates = {
-        key: float(values[0]) for key, values in family.scores(predicted, everyone, each_class=True).items()
+        key: float(values[0]) for key, values in _scores(family, predicted, everyone, each_class=True).items()
     }
     draws = _resampled(family, predicted, units, seed, each_class=True)
     intervals = {key: _interval(estimates[key], own, factor) for key, own in draws.items()}
@@ -64,9 +64,15 @@ def evaluate(
     return scores
 
 
+def _scores(family: Family, predicted: Predicted, repeats: np.ndarray, each_class: bool) -> Scores:
+    return family.scores(
+        predicted, repeats if predicted.weights is None else repeats * predicted.weights, each_class
+    )
+
+
 def _overall(family: Family, predicted: Predicted, members: np.ndarray) -> list[dict[str, float]]:
     """The scores of the samples that each row of `members` marks."""
-    scores = family.scores(predicted, members.astype(float), each_class=False)
+    scores = _scores(family, predicted, members.astype(float), each_class=False)
     return [{name: float(values[i]) for (_, name), values in scores.items()} for i in range(len(members))]
 
 
@@ -95,7 +101,7 @@ def _resampled(
     for done in range(0, N_RESAMPLES, step):
         draws = rng.integers(n_units, size=(min(step, N_RESAMPLES - done), n_units))
         repeats = np.array([np.bincount(draw, minlength=n_units) for draw in draws], float)
-        batches.append(family.scores(predicted, repeats[:, units], each_class))
+        batches.append(_scores(family, predicted, repeats[:, units], each_class))
     return {key: np.concatenate([batch[key] for batch in batches]) for key in batches[0]}
 
 

@@ -16,6 +16,7 @@ from genoscale.scan.custom import FromMoments, FromValues, anova, chi2, one_each
 from genoscale.scan.plugin import Plugin
 from genoscale.scan.scorers import Correlation, Fisher, Scorer
 from genoscale.scan.splits import Splits
+from genoscale.scan.weighted import Weighted
 from genoscale.store.matrix import Block, Matrix
 from genoscale.transforms import Transform
 
@@ -27,17 +28,24 @@ log = logging.getLogger("genoscale")
 
 
 def make_scorer(
-    method: Method, matrix: Matrix, splits: Splits, target: Target, transform: Transform
+    method: Method,
+    matrix: Matrix,
+    splits: Splits,
+    target: Target,
+    transform: Transform,
+    weights: np.ndarray | None = None,
 ) -> Scorer:
-    """`target` runs over the samples of `splits`."""
+    """`target` and `weights` run over the samples of `splits`."""
     family, y = target.family, target.values
     method = method or family.method
     if method == "correlation":
-        if len(response := family.response(y)) > 1:
+        if len(family.coefficient_columns) > 1:
             raise GenoscaleError(
                 f"Correlation needs numbers or two classes, but {target.name!r} has more classes."
             )
-        values = [response.T[splits.rows(index)] for index in range(len(splits))]
+        values = [family.label_scores(y[splits.rows(index)]) for index in range(len(splits))]
+        if weights is not None:
+            return Weighted(splits, values, weights, transform, classes=False)
         return Correlation.of(splits, values, transform, np.int32 if transform.common_scale else np.int64)
 
     def by_class(asker: str) -> tuple[Splits, np.ndarray, int, Transform]:
@@ -46,7 +54,18 @@ def make_scorer(
         return splits, codes, len(family.classes), transform
 
     if method == "fisher":
-        return Fisher(*by_class(method))
+        if weights is None:
+            return Fisher(*by_class(method))
+        marks = np.eye(len(family.classes))[by_class(method)[1]]
+        return Weighted(
+            splits,
+            [marks[splits.rows(index)] for index in range(len(splits))],
+            weights,
+            transform,
+            classes=True,
+        )
+    if weights is not None:
+        raise GenoscaleError("Only the methods fisher and correlation take --weights.")
     if isinstance(method, str) and method in _OF_MOMENTS:
         return FromMoments(*by_class(method), _OF_MOMENTS[method])
     labels = np.array(family.observed(y).tolist())

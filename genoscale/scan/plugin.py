@@ -1,4 +1,4 @@
-"""Scorers in a user's Python file, among them GenoLearn's `init`, `loop` and `post`."""
+"""Scorers and objectives in a user's Python file, among them GenoLearn's `init`, `loop` and `post`."""
 
 import os
 import traceback
@@ -31,7 +31,7 @@ class Plugin:
         try:
             return cls(os.fspath(path), Path(path).read_bytes())
         except OSError as error:
-            raise GenoscaleError(f"Cannot read the scorer {path}: {error.strerror}.") from error
+            raise GenoscaleError(f"Cannot read {path}: {error.strerror}.") from error
 
     @contextmanager
     def running(self) -> Iterator[dict[str, Any]]:
@@ -61,6 +61,13 @@ class Plugin:
                 raise GenoscaleError("a scorer defines `score`, or all of `init`, `loop` and `post`.")
             return names["score"]
 
+    def function(self, *names: str) -> Callable[..., Any]:
+        """The first of these that the module defines."""
+        with self.running() as defined:
+            if not (found := [defined[name] for name in names if callable(defined.get(name))]):
+                raise GenoscaleError(f"it defines no function `{names[0]}`.")
+            return found[0]
+
     def score(self, *args: Any) -> Any:
         with self.running() as names:
             return names["score"](*args)
@@ -68,7 +75,9 @@ class Plugin:
     def stream(self, samples: Iterable[np.ndarray], labels: np.ndarray, n_features: int) -> np.ndarray:
         """Feed GenoLearn's functions one sample at a time. Their smaller is our larger."""
         targets = labels.tolist()
-        loader = SimpleNamespace(meta={"targets": targets}, n=len(targets), m=n_features, c=len(set(targets)))
+        loader = SimpleNamespace(
+            meta={"targets": sorted(set(targets))}, n=len(targets), m=n_features, c=len(set(targets))
+        )
         with self.running() as names:
             args, kwargs = names["init"](loader)
             for i, (x, label) in enumerate(zip(samples, targets, strict=True), 1):

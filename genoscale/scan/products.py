@@ -60,17 +60,21 @@ def whole_numbers(values: np.ndarray, dtype: Any) -> np.ndarray:
     return np.diff(running, axis=0, prepend=0).astype(dtype)
 
 
-def products(block: Block, vectors: Vectors, transform: Transform) -> np.ndarray:
+def products(block: Block, vectors: Vectors, transform: Transform, squared: bool = False) -> np.ndarray:
     """Features by vectors; further columns may follow."""
+
+    def values(counts: np.ndarray) -> np.ndarray:
+        return np.square(transform.summable(counts), dtype=float) if squared else transform.summable(counts)
+
     if (packed := as_bits(block, transform)) is not None:
         sums = bits.sum_vectors(packed.presence, vectors.used, vectors.tables)
         if len(packed.planes):
             planes = bits.sum_vectors(packed.planes, vectors.used, vectors.tables)
-            add_planes(sums.T, planes.T, packed.owners, transform.summable(packed.values) - 1.0)
+            add_planes(sums.T, planes.T, packed.owners, values(packed.values) - 1.0)
         return sums
     sums = np.empty((len(block), len(vectors.numbers)))
     for rows, counts in block.slabs():
-        _multiply(transform.summable(counts), vectors.floats, sums[rows])
+        _multiply(values(counts), vectors.floats, sums[rows])
     return sums
 
 

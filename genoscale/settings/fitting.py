@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
+from types import ModuleType
 from typing import Any, Literal, get_args
 
 from genoscale.errors import GenoscaleError
@@ -14,7 +15,7 @@ MAX_FOLDS = 20
 MAX_SIZES = 1000
 LEAST_TESTED = 0.01  # the prevalence from which `associate` tests a feature
 # Each is a module of `genoscale.families`. The first that suits a target's values is its default.
-FamilyName = Literal["binomial", "multinomial", "gaussian", "poisson"]
+FamilyName = Literal["cox", "mic", "binomial", "multinomial", "ordinal", "gaussian", "poisson"]
 TransformName = Literal["presence", "log", "dosage", "relative", "clr", "none"]
 Selection = Literal["cv", "aic", "bic", "ebic", "gic", "sic"]
 Paths = str | os.PathLike | Iterable[str | os.PathLike]
@@ -34,11 +35,21 @@ class Settings(Options):
     family: FamilyName | None = option(
         None, _SAMPLES, f"One of {_listed(FamilyName)}.", default="by the target's values", typed=str
     )
-    classes: tuple[str, ...] = option((), _SAMPLES, "Keep only this class.", metavar="LABEL", typed=list[str])
+    classes: tuple[str, ...] = option(
+        (), _SAMPLES, "Keep only this class; for ordinal, lowest first.", metavar="LABEL", typed=list[str]
+    )
     min_class_size: int = option(0, _SAMPLES, "Drop classes with fewer training samples.")
     positive: str | None = option(
         None, _SAMPLES, "Which of two classes is the positive one.", metavar="LABEL"
     )
+
+    event: str | None = option(
+        None, _SAMPLES, "Whether each time ends in the event (1) or is censored (0).", metavar="COLUMN"
+    )
+    breakpoints: str | None = option(
+        None, _SAMPLES, "MICs up to the first are S, and from the second on R.", metavar="S,R"
+    )
+    weights: str | None = option(None, _SAMPLES, "How much each sample counts.", metavar="COLUMN")
 
     test: str | None = option(None, _VALIDATION, "Hold out the samples that match a query.", metavar="EXPR")
     folds: int | str = option(
@@ -92,6 +103,9 @@ class Settings(Options):
         None, _MODEL, "Call the positive class at a threshold that finds this share of it.", metavar="SHARE"
     )
     model: Any = option("subset", _MODEL, "subset, random-forest, logistic or ridge.", typed=str)
+    objective: Any = option(
+        None, _MODEL, "A file that defines loss(params, data), to minimise.", metavar="FILE.py", typed=str
+    )
     grid: Mapping[str, Any] | None = option(
         None, _MODEL, "Values to try for a scikit-learn parameter.", metavar="NAME=A,B", typed=list[str]
     )
@@ -107,6 +121,12 @@ class Settings(Options):
     def __post_init__(self) -> None:
         self._tidy(
             classes=tuple(map(str, several(self.classes))),
+            **{
+                name: one.__file__
+                for name in ("method", "objective")
+                if isinstance(one := getattr(self, name), ModuleType)
+            },
+            breakpoints=",".join(map(str, several(self.breakpoints))) or None,
             reference=tuple(map(os.fspath, several(self.reference))),
             covariates=tuple(dict.fromkeys(several(self.covariates))),
             positive=None if self.positive is None else str(self.positive),

@@ -147,6 +147,47 @@ def _coupled_step(
 
 
 @kernel(fastmath=REORDER)
+def _joint_step(
+    columns: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    exact: np.ndarray,
+    extras: np.ndarray,
+    inverses: np.ndarray,
+    gradient: np.ndarray,
+    step: np.ndarray,
+    extra_step: np.ndarray,
+) -> float:
+    """The Newton step of one output and the extras together, through the extras' Schur complement."""
+    count, size = len(extra_step), len(rows)
+    mixed, cross, solved = np.empty((count, len(weights))), np.empty((count, size)), np.empty((count, size))
+    schur, pull = np.empty((count, count)), np.empty(count)
+    for a in range(count):
+        for t in range(len(weights)):
+            mixed[a, t] = weights[t] * exact[1, 1 + a, t]
+    products(columns, rows, mixed, cross, _WHOLE)
+    decrement = _precondition(inverses, gradient, step)
+    for a in range(count):
+        _precondition(inverses, cross[a : a + 1], solved[a : a + 1])
+        pull[a] = extras[1, a]
+        for i in range(size):
+            pull[a] -= cross[a, i] * step[0, i]
+        for b in range(a + 1):
+            schur[a, b] = extras[2 + a, b]
+            for i in range(size):
+                schur[a, b] -= cross[a, i] * solved[b, i]
+    _invert(schur, 1e-12)
+    for a in range(count):
+        extra_step[a] = 0.0
+        for b in range(count):
+            extra_step[a] += schur[a, b] * pull[b]
+        decrement += extra_step[a] * pull[a]
+        for i in range(size):
+            step[0, i] -= solved[a, i] * extra_step[a]
+    return decrement
+
+
+@kernel(fastmath=REORDER)
 def minimise(
     loss_at: int,
     hessian: int,
@@ -157,18 +198,19 @@ def minimise(
     weights: np.ndarray,
     penalty: np.ndarray,
     beta: np.ndarray,
+    extras: np.ndarray,
     to_beat: float,
     tolerance: float,
     slopes: np.ndarray,
 ) -> tuple[float, float]:
-    """Improve `beta` in place by damped Newton steps; return the penalised and the plain half deviance.
+    """Improve `beta` and `extras[0]` in place by damped Newton steps; return the penalised and the plain half deviance.
 
     `loss_at` and `hessian` are the addresses of a family's kernels; the second is 0 if it has none.
     It gives up once `to_beat` is out of reach. `slopes` receives the weighted residuals and curvatures.
     """
     (outputs, size), n = beta.shape, len(weights)
     linear, residual, losses = np.empty((outputs, n)), np.empty((outputs, n)), np.empty(n)
-    exact = np.empty((2, outputs, n))
+    exact, extra_step = np.empty((2, outputs + extras.shape[1], n)), np.zeros(extras.shape[1])
     gradient, step = np.empty((outputs, size)), np.zeros((outputs, size))
     inverses, scaled = np.empty((outputs, size, size)), np.empty((size, n))
     value = loss = decrement = np.inf
@@ -179,8 +221,10 @@ def minimise(
             for i in range(size):
                 beta[c, i] += length * step[c, i]
                 trial += 0.5 * penalty[i] * beta[c, i] * beta[c, i]
+        for a in range(len(extra_step)):
+            extras[0, a] += length * extra_step[a]
         _combine(columns, rows, beta, linear)
-        call(loss_at, (y, weights, linear, exact, losses))
+        call(loss_at, (y, weights, linear, exact, losses, extras))
         loss = 0.0
         for t in range(n):
             loss += weights[t] * losses[t]
@@ -199,7 +243,7 @@ def minimise(
             for i in range(size):
                 gradient[c, i] -= penalty[i] * beta[c, i]
             # After a short step the old Hessian serves as well as a new one.
-            if iteration == 0 or (not quadratic and decrement > 1e-3 * value):
+            if iteration == 0 or len(extra_step) or (not quadratic and decrement > 1e-3 * value):
                 for t in range(n):
                     residual[c, t] = weights[t] * exact[1, c, t]
                 for i in range(size):
@@ -209,7 +253,11 @@ def minimise(
                 for i in range(size):
                     inverses[c, i, i] += penalty[i]
                 _invert(inverses[c], 1e-12)
-        if hessian:
+        if len(extra_step):
+            decrement = (
+                _joint_step(columns, rows, weights, exact, extras, inverses, gradient, step, extra_step) / 2
+            )
+        elif hessian:
             point = y, weights, linear, exact
             decrement = _coupled_step(hessian, point, columns, rows, penalty, inverses, gradient, step) / 2
         else:

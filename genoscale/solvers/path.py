@@ -96,9 +96,10 @@ def _problem(
     standardize: bool | np.ndarray,
 ) -> Problem:
     X, y = X.tocsc() if hasattr(X, "tocsc") else np.asarray(X), np.asarray(y)
-    if X.ndim != 2 or y.shape != X.shape[:1]:
+    if X.ndim != 2 or y.shape != (X.shape[0], *family.y_shape):
         raise GenoscaleError(
-            f"X must be samples by features and y one per sample, not {X.shape} and {y.shape}."
+            f"X must be samples by features and y one{' pair' * len(family.y_shape)} per sample, "
+            f"not {X.shape} and {y.shape}."
         )
     if X.dtype.kind not in "biuf" or y.dtype.kind not in "biuf":
         raise GenoscaleError(f"X and y must hold real numbers, not {X.dtype} and {y.dtype}.")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from genoscale.families.base import NEVER, Family
+from genoscale.families.base import NEVER, Family, extras_block, linear_of
 from genoscale.solvers import newton
 from genoscale.solvers.design import Design, dense
 
@@ -20,7 +20,8 @@ _CACHE_BYTES = 8 * 2**20
 class Fit:
     """A model on the original scale. `loss` is its negative log-likelihood, without the ridge.
 
-    `size` counts the free features, or groups, in `support`; `n_free` counts their columns.
+    `size` counts the free features, or groups, in `support`; `n_free` counts their columns. The family's extras come
+    last in `intercept`, and have no coefficients.
     """
 
     support: np.ndarray
@@ -32,7 +33,7 @@ class Fit:
 
     def linear(self, X: Any) -> np.ndarray:
         """Linear predictors, samples by outputs."""
-        return dense(X[:, self.support]) @ self.coef + self.intercept
+        return linear_of(dense(X[:, self.support]) @ self.coef, self.intercept)
 
 
 class State(NamedTuple):
@@ -43,6 +44,7 @@ class State(NamedTuple):
     objective: float
     loss: float
     slopes: np.ndarray
+    extras: np.ndarray
 
 
 class Problem:
@@ -85,7 +87,7 @@ class Problem:
     def _set_target(self, response: np.ndarray) -> None:
         self._present = self.family.learnable(response)
         self._y_centre, self._y_scale = 0.0, 1.0
-        y = np.ascontiguousarray(response[self._present])
+        y = np.ascontiguousarray(response if self._present.all() else response[self._present])
         self.constant = bool((y == y[:, :1]).all())
         mean = y[:, 0] if self.constant else (y * self.weights).mean(axis=1)
         if self.quadratic:
@@ -94,11 +96,13 @@ class Problem:
             y, mean = (y - mean) / self._y_scale, np.zeros(1)
         self._loss_offset = float(self.weights @ self.family.saturated_loss(y))
         self._y, self._null_beta = y, self.family.intercepts(mean)
-        self.null_loss = 0.0
+        # Each refit starts from the extras of the one before.
+        self.null_loss, self._extras = 0.0, self.family.first_extras(mean)
         if not self.constant:
             self.null_loss = self._minimise(
                 self.fixed[:1], self._null_beta[:, None].copy(), np.zeros(1), np.inf
             ).loss
+            self.constant = self.null_loss <= 0
         self.perfect = self.null_loss * self.family.exact_share
 
     def penalty(self, ridge: float) -> np.ndarray:
@@ -112,10 +116,10 @@ class Problem:
 
     def empty(self, ridge: float) -> State:
         """The fit without free features."""
-        beta = np.zeros((len(self._y), len(self.fixed)))
+        beta = np.zeros((len(self._null_beta), len(self.fixed)))
         beta[:, 0] = self._null_beta
         if self.constant:
-            return State(self.fixed, beta, 0.0, 0.0, np.empty(0))
+            return State(self.fixed, beta, 0.0, 0.0, np.empty(0), self._extras)
         return self.refit(self.fixed, beta, ridge)
 
     def refit(self, support: np.ndarray, beta: np.ndarray, ridge: float, to_beat: float = np.inf) -> State:
@@ -124,12 +128,16 @@ class Problem:
 
     def _minimise(self, support: np.ndarray, beta: np.ndarray, penalty: np.ndarray, to_beat: float) -> State:
         rows = self.design.exact_rows(support)
-        slopes = np.empty((2, *self._y.shape), np.float32)
+        slopes, extras = np.empty((2, len(beta), len(self.weights)), np.float32), extras_block(self._extras)
         data = *self._kernels, self.design.exact.values, rows, self._y, self.weights
         objective, loss = newton.minimise(
-            *data, penalty, beta, to_beat, 1e-13 if self.small else 1e-7, slopes
+            *data, penalty, beta, extras, to_beat, 1e-13 if self.small else 1e-7, slopes
         )
-        return State(support, beta, objective, loss, slopes)
+        if objective < np.inf:
+            self._extras = extras[0]
+        if not self.family.has_intercept:
+            beta[:, 0] = 0
+        return State(support, beta, objective, loss, slopes, extras[0])
 
     def gradient(self, state: State) -> np.ndarray:
         """The negative gradient for every feature. The support's correlations are shelved on the way."""
@@ -155,9 +163,12 @@ class Problem:
     def to_fit(self, state: State) -> Fit:
         order = state.support.argsort()[:-1]
         support = state.support[order]
-        coef = (state.beta.take(order, axis=1) * (self._y_scale / self.design.scale[support])).T
-        intercept = state.beta[:, 0] * self._y_scale + self._y_centre - self.design.centre[support] @ coef
-        if len(self._y) < len(self._present):
+        unit = self._y_scale * self.family.unit(state.extras)
+        coef = (state.beta.take(order, axis=1) * (unit / self.design.scale[support])).T
+        intercept = state.beta[:, 0] * unit + self._y_centre - self.design.centre[support] @ coef
+        if len(state.extras):
+            intercept = np.append(intercept, state.extras)
+        elif len(state.beta) < len(self._present):
             known = coef, intercept
             coef, intercept = np.zeros((len(support), len(self._present))), np.full(len(self._present), NEVER)
             coef[:, self._present], intercept[self._present] = known
@@ -175,7 +186,8 @@ class Problem:
         loss, n = fit.loss / self._unit_weight - self._loss_offset, self.design.n_samples
         if self.quadratic:
             loss = n / 2 * math.exp(2 * (loss / n - math.log(self._y_scale)))
-        beta = fit.coef.T * (self.design.scale[fit.support] / self._y_scale)
+        unit = self._y_scale * self.family.unit(fit.intercept[len(self._present) :])
+        beta = fit.coef.T * (self.design.scale[fit.support] / unit)
         return loss + float((beta**2 @ self.penalty(ridge)[fit.support]).sum()) / 2
 
     def from_fit(self, fit: Fit, ridge: float) -> State:
@@ -184,6 +196,8 @@ class Problem:
         is_fixed[self.fixed] = True
         order = np.argsort(~is_fixed[fit.support], kind="stable")
         support, coef = fit.support[order], fit.coef[order][:, self._present]
-        intercept = fit.intercept[self._present] + self.design.centre[support] @ coef - self._y_centre
-        beta = np.vstack([intercept, coef * self.design.scale[support, None]]).T / self._y_scale
+        intercept, self._extras = np.split(fit.intercept, [len(self._present)])
+        intercept = intercept[self._present] + self.design.centre[support] @ coef - self._y_centre
+        beta = np.vstack([intercept, coef * self.design.scale[support, None]]).T
+        beta /= self._y_scale * self.family.unit(self._extras)
         return self.refit(np.append(self.fixed[0], support), beta, ridge)

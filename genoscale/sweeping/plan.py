@@ -52,8 +52,8 @@ def plan(cohort: Cohort, name: str, repeat: int, grid: list[Settings]) -> list[C
 
 def _key(cohort: Cohort, study: Study, settings: Settings) -> str:
     """A digest of all that a cell's result depends on. Data outside a store, and functions, are never reused."""
-    method = settings.method
-    known = cohort.matrix.fingerprint and not callable(method)
+    code = settings.method, settings.objective
+    known = cohort.matrix.fingerprint and not any(map(callable, code))
     parameters = {} if isinstance(settings.model, str) else settings.model.get_params()
     facts = [
         __version__,
@@ -77,8 +77,10 @@ def _key(cohort: Cohort, study: Study, settings: Settings) -> str:
         study.unlabelled,
         study.design,
         study.groups,
+        study.weights,
     ):
         digest.update(b"" if values is None else values.tobytes())
-    if isinstance(method, str | os.PathLike) and os.path.isfile(method):
-        digest.update(Path(method).read_bytes())
+    for path in code:
+        if isinstance(path, str | os.PathLike) and os.path.isfile(path):
+            digest.update(Path(path).read_bytes())
     return digest.hexdigest()

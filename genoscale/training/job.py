@@ -51,7 +51,13 @@ class Job:
         matrix = cohort.matrix
         check_room(matrix, settings.top, len(study.training), fitting=True)
         learner: Learner
-        if settings.fits_subsets:
+        if settings.objective:
+            from genoscale.learners.objective import ObjectiveLearner
+
+            learner = ObjectiveLearner.of(
+                settings, study.target.family, matrix.kind.n_candidates(matrix.n_features)
+            )
+        elif settings.fits_subsets:
             learner = SubsetLearner.of(
                 settings, study.target.family, matrix.kind.n_candidates(matrix.n_features)
             )
@@ -73,6 +79,10 @@ class Job:
         """In the training samples."""
         return replace(self.study.target, values=self.study.target.values[self.study.training])
 
+    @property
+    def weights(self) -> np.ndarray | None:
+        return None if self.study.weights is None else self.study.weights[self.study.training]
+
     def splits(self, held_out: list[HeldOut]) -> Splits:
         members = [[fold not in left for fold in range(self.study.n_folds)] for left in held_out]
         return Splits(
@@ -89,6 +99,7 @@ class Job:
             covariates=study.design[training],
             transform=self.transform.of_columns(self.columns),
             balanced=self.settings.balanced,
+            given_weights=self.weights,
             pool_columns=np.searchsorted(pool.columns, self.columns),
             pool_rows=pool.rows(self.pools[held_out] if positions is None else positions),
         )
@@ -113,7 +124,8 @@ class Job:
 
     def family(self, held_out: HeldOut = ()) -> Family:
         """The family as a model makes its calls."""
-        family = self.study.target.family
+        learned = ~np.isin(self.study.folds[self.study.training], held_out)
+        family = self.study.target.family.having_seen(self.target.values[learned])
         return family.with_threshold(self.thresholds[held_out]) if self.thresholds else family
 
     def validation_loss(self, held_out: HeldOut) -> float:

@@ -9,7 +9,7 @@ from itertools import groupby
 
 import numpy as np
 
-from genoscale.compute import thread_count
+from genoscale.compute import compute, task, thread_count
 from genoscale.evidence.markers import learn_sketch
 from genoscale.evidence.sketch import Sketch
 from genoscale.scan.groupby import scan
@@ -17,7 +17,7 @@ from genoscale.scan.methods import make_scorer
 from genoscale.scan.patterns import Patterns
 from genoscale.scan.pool import Pool
 from genoscale.scan.reductions import Best, Equivalents
-from genoscale.scan.scorers import Correlation
+from genoscale.scan.scorers import Correlation, Scorer
 from genoscale.store.matrix import Matrix
 from genoscale.training.job import Job
 from genoscale.training.thresholds import thresholds
@@ -86,8 +86,17 @@ class Passes:
         self._gather([pool for job in self.jobs for pool in job.pools.values()])
 
     def _search(self, job: Job, top: int) -> Best:
-        scorer = make_scorer(
-            job.settings.method, self.matrix, job.splits(job.held_out), job.target, job.transform
+        splits = job.splits(job.held_out)
+        scorer: Scorer | None = None
+        if job.learner.screens and not job.settings.method:
+            sets = (job.training_set(key, self.pool, np.empty(0, int)) for key in job.held_out)
+            found = compute(
+                [task(job.learner.first_residuals, "gradient")(one) for one in sets], "Differentiating"
+            )
+            if all(one is not None for one in found):
+                scorer = Correlation.of_residuals(splits, found, job.transform)
+        scorer = scorer or make_scorer(
+            job.settings.method, self.matrix, splits, job.target, job.transform, job.weights
         )
         return Best(scorer, min(top, self.matrix.n_features), min_prevalence=job.settings.min_prevalence)
 

@@ -16,6 +16,7 @@ from genoscale.families import read_target
 from genoscale.families.base import Target
 from genoscale.families.column import TargetColumn
 from genoscale.samples.covariates import Covariate, design
+from genoscale.samples.weights import read_weights
 from genoscale.settings.fitting import MAX_FOLDS, Settings
 from genoscale.text import cells
 from genoscale.validation.folds import assign_folds
@@ -40,6 +41,7 @@ class Study:
     design: np.ndarray
     by_name: np.ndarray
     score_by: pd.Series | None
+    weights: np.ndarray | None
 
     @cached_property
     def training(self) -> np.ndarray:
@@ -72,7 +74,8 @@ def labelled_target(cohort: Cohort, name: str, settings: Settings, chosen: np.nd
     """The target in the `chosen` samples, and among the classes that the settings keep."""
     column = cohort.column(name)
     given = TargetColumn(
-        column.where(chosen) if column.dtype == "category" else column.astype(object).where(chosen)
+        column.where(chosen) if column.dtype == "category" else column.astype(object).where(chosen),
+        cohort.column(settings.event) if settings.event else None,
     )
     target = read_target(given, settings)
     if missing := int((chosen & given.labels.isna().to_numpy()).sum()):
@@ -90,6 +93,7 @@ class Labelled:
     unlabelled: np.ndarray
     covariates: tuple[Covariate, ...]
     design: np.ndarray
+    weights: np.ndarray | None
 
 
 def labelled_samples(cohort: Cohort, name: str, settings: Settings) -> Labelled:
@@ -100,7 +104,8 @@ def labelled_samples(cohort: Cohort, name: str, settings: Settings) -> Labelled:
         )
     target = labelled_target(cohort, name, settings, chosen := cohort.where(settings.where))
     tested = cohort.where(settings.test, "--test") if settings.test else np.zeros(len(cohort.table), bool)
-    refuse_leak(target.name, [name for _, name in cohort.labels_among({target.name})])
+    for answer in filter(None, (target.name, settings.event)):
+        refuse_leak(answer, [name for _, name in cohort.labels_among({answer})])
     columns = [_covariate_column(cohort, covariate) for covariate in settings.covariates]
     if any(column.name == target.name for column in columns):
         raise GenoscaleError(f"{target.name!r} is the target, so it cannot be a covariate as well.")
@@ -109,6 +114,8 @@ def labelled_samples(cohort: Cohort, name: str, settings: Settings) -> Labelled:
     complete = ~np.isnan(terms).any(axis=1)
     if lacking := int((target.labelled & ~complete).sum()):
         log.info(f"{lacking:,} samples lack a covariate and are left out.")
+    if (weights := read_weights(cohort.table, settings.weights, target.labelled)) is not None:
+        complete &= ~target.labelled | (weights > 0)
     unlabelled = chosen & complete & cells.as_text(cohort.column(name)).isna().to_numpy()
     target = target.family.settle(target, complete & ~tested, settings)
     if settings.min_sensitivity is not None:
@@ -119,7 +126,7 @@ def labelled_samples(cohort: Cohort, name: str, settings: Settings) -> Labelled:
         raise GenoscaleError(
             f"--test {settings.test!r} leaves no sample with a label of {target.name!r} for {side}."
         )
-    return Labelled(target, training, test, unlabelled, covariates, terms)
+    return Labelled(target, training, test, unlabelled, covariates, terms, weights)
 
 
 def plan_study(cohort: Cohort, name: str, settings: Settings) -> Study:
@@ -133,7 +140,16 @@ def plan_study(cohort: Cohort, name: str, settings: Settings) -> Study:
     target.family.check_folds(target.name, target.values[training], folds[training])
     score_by = cells.as_text(cohort.column(settings.score_by)) if settings.score_by else named
     return Study(
-        target, folds, test, samples.unlabelled, groups, samples.covariates, samples.design, by_name, score_by
+        target,
+        folds,
+        test,
+        samples.unlabelled,
+        groups,
+        samples.covariates,
+        samples.design,
+        by_name,
+        score_by,
+        samples.weights,
     )
 
 

@@ -42,6 +42,12 @@ def lean_or_broad(losses: np.ndarray, log_losses: np.ndarray, sizes: Sequence[in
     return (ridge, size) if decisive or len(totals) == 1 else (int(totals[:, -1].argmin()), len(sizes) - 1)
 
 
+def lean(losses: np.ndarray) -> Choice:
+    """For a loss that is no likelihood: the usual choice, among the sizes up to the first with 99% of the gain."""
+    each = losses.sum(axis=0).min(axis=0)
+    return best_of_folds(losses[..., : np.argmax(each <= each.min() + 0.01 * (each[0] - each.min())) + 1])
+
+
 def best_of_folds(losses: np.ndarray) -> Choice:
     """The ridge and size that cross-validation chooses, from losses of shape folds by ridges by sizes.
 

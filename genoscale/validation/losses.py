@@ -7,6 +7,7 @@ import numpy as np
 
 from genoscale.criteria import Criterion, LinearSIC, as_criterion
 from genoscale.errors import GenoscaleError
+from genoscale.families.base import linear_of
 from genoscale.solvers.design import dense
 from genoscale.solvers.path import FitPath
 
@@ -21,8 +22,8 @@ def held_out_losses(path: FitPath, X: Any, y: Any, rows: Any, weights: Any = Non
     places[used] = range(len(used))
     for r, fits in enumerate(path.fits):
         for s, fit in enumerate(fits):
-            linear = (fit.coef.T @ columns[places[fit.support]]).T + fit.intercept
-            losses[r, s] = weights @ path.family.sample_losses(linear, y)
+            linear = linear_of((fit.coef.T @ columns[places[fit.support]]).T, fit.intercept)
+            losses[r, s] = weights @ path.family.sample_losses(linear, y, weights)
     return losses
 
 
@@ -52,7 +53,7 @@ def criterion_values(
 
 def parameters_each(path: FitPath) -> int:
     """Of a feature's coefficients for several classes, one is free to choose."""
-    return max(1, len(path.fits[0][0].intercept) - 1)
+    return max(1, path.fits[0][0].coef.shape[1] - 1)
 
 
 def criterion_limit(n_samples: int, n_features: int) -> int:

@@ -12,6 +12,7 @@ from scipy import optimize, special, stats
 
 import genoscale as gs
 from genoscale.association import record, tails
+from genoscale.association.mixed import MixedModel
 from genoscale.simulate import Population
 from tests.data import dataset, stored
 
@@ -102,7 +103,8 @@ def test_p_values_equal_gemmas(ds, tmp_path, target):
         capture_output=True,
     )
     theirs = pd.read_table(tmp_path / "output/result.assoc.txt", index_col="rs")
-    refitted = table.p_wald.notna()
+    np.testing.assert_allclose(table.p_wald.dropna(), theirs.p_wald[table.p_wald.notna()], rtol=5e-3)
+    refitted = table.test == "wald"
     assert refitted.any()
     np.testing.assert_allclose(table.p_score, theirs.p_score, rtol=5e-3)
     np.testing.assert_allclose(
@@ -112,6 +114,16 @@ def test_p_values_equal_gemmas(ds, tmp_path, target):
     assert result.metrics["heritability"] == pytest.approx(
         float(log.split("null model = ")[3].split()[0]), abs=1e-3
     )
+
+
+def test_many_tests_take_a_triangle_that_gives_the_same_results():
+    rng = np.random.default_rng(0)
+    values = rng.integers(2, size=(400, 600)).astype(np.uint8)
+    model = MixedModel.of(
+        np.cov(values.T), rng.normal(size=600) + values[:50].sum(axis=0), rng.normal(size=(600, 2))
+    )
+    assert len(model.scorer(10**6).panels) == 3
+    np.testing.assert_allclose(model.scorer(10**6)(values), model.scorer(1)(values), rtol=1e-4)
 
 
 def test_tails_equal_scipys_and_do_not_underflow():

@@ -44,7 +44,7 @@ def test_cells_become_the_right_target(cells, family, classes, values):
 @pytest.mark.parametrize(
     ("cells", "family", "message"),
     [
-        (["0.5", ">32", "4", "<=0.25"], None, "censored values: '>32', '<=0.25'"),
+        (["0.5", ">32", "4", "<=0.25"], "gaussian", "censored values: '>32', '<=0.25'"),
         (["1", ">32", "1", ">32"], None, "censored"),
         (["0.5", "pending", "4"], None, "'pending' .first in the sample 's1'"),
         (["R", "S"], "gaussian", "text where numbers"),

@@ -112,7 +112,7 @@ def test_divergent_alleles_and_indels_are_placed_and_the_rest_is_not_guessed(tmp
     assert len(own) > 500
     assert (own.placement == "placed").mean() > 0.99
     assert ((own.position - own.truth).abs().dropna() <= 100).mean() > 0.995
-    assert set(table[(table.truth < 0) & [len(name) > 100 for name in names]].placement) == {
+    assert set(table[(table.truth < 0) & (pd.Series(names).str.len() > 100)].placement) == {
         "not in the reference"
     }
     assert set(table.query("40_200 < truth < 41_800").placement) == {"several places"}

@@ -1,7 +1,7 @@
 """An objective as the search steps see it: in natural units, with constraints, groups and curvature."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,6 +53,8 @@ class Landscape:
         if constraints.coef is not None:
             self.coef, self.total = constraints.coef * units, constraints.total - constraints.coef @ offset
         self.constrained = self.coef is not None or bool(np.isfinite([self.lower, self.upper]).any())
+        self.minimiser: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+        self.convex = True  # until it is shown not to be
         self.columns: dict[int, np.ndarray] = {}
         self._latest: tuple[np.ndarray, np.ndarray] | None = None
         self.start = self._anchor = Point(frozenset(), (start - offset) / units, value)
@@ -93,6 +95,10 @@ class Landscape:
         if value < -1e50 * self.magnitude:
             raise GenoscaleError("The objective falls towards minus infinity: it has no minimum.")
         return (value if math.isfinite(value) and np.isfinite(gradient).all() else np.inf), gradient
+
+    def value(self, x: np.ndarray) -> float:
+        value = self._oracle.value(self.params(x))
+        return value if math.isfinite(value) else np.inf
 
     def _difference(self, params: np.ndarray, value: float, j: int) -> float:
         step, moved, values = 1e-5 * math.sqrt(self.magnitude), params.copy(), []
@@ -174,8 +180,12 @@ class Landscape:
         def evaluate(values: np.ndarray) -> tuple[float, np.ndarray]:
             return self.evaluate(self.spread(members, values), members)
 
+        if self.minimiser and len(members):
+            values = self.minimiser(members, self.spread(members, x[members]))
+            return Point(groups, self.spread(members, values), evaluate(values)[0])
         if not self.constrained:
-            hessian, floor = self.hessian(members, members), 1e-13 * tolerance * self.magnitude
+            hessian = self.hessian(members, members) if self.convex else np.eye(len(members))
+            floor = 1e-13 * tolerance * self.magnitude
             values, value = descent.quasi_newton(evaluate, x[members], hessian, tolerance, floor, to_beat)
             return Point(groups, self.spread(members, values), value)
         region = self._region(members)

@@ -4,8 +4,9 @@ import inspect
 import logging
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -28,7 +29,7 @@ class Oracle:
     both: Callable[[np.ndarray], tuple[float, np.ndarray]] | None
 
 
-def double_precision() -> AbstractContextManager[Any]:
+def double_precision(wanted: bool = True) -> AbstractContextManager[Any]:
     """Make JAX, if it is in use, compute in float64 within this block and thread only."""
     if sys.modules.get("jax") is None:
         return nullcontext()
@@ -36,7 +37,7 @@ def double_precision() -> AbstractContextManager[Any]:
     import jax.experimental
 
     home: Any = jax if hasattr(jax, "enable_x64") else jax.experimental
-    return home.enable_x64(True)
+    return home.enable_x64(wanted)
 
 
 def bind(function: Function, data: Any, name: str) -> Callable[[Any], Any]:
@@ -63,7 +64,7 @@ def _takes(function: Function, count: int) -> bool:
 
 
 def check_data(data: Any, where: str = "data") -> None:
-    """Refuse NaN and infinity in the arrays and tables of `data`, however they are nested."""
+    """Refuse NaN in the arrays and tables of `data`, however they are nested."""
     if isinstance(data, dict | list | tuple):
         for key, part in data.items() if isinstance(data, dict) else enumerate(data):
             check_data(part, f"{where}[{key!r}]")
@@ -71,10 +72,12 @@ def check_data(data: Any, where: str = "data") -> None:
         check_data(data.select_dtypes("number").to_numpy(float, na_value=np.nan), where)
     elif hasattr(data, "tocoo"):
         check_data(data.tocoo().data, where)
-    elif isinstance(data, float) or hasattr(data, "__array__"):
+    elif isinstance(data, float) or (
+        hasattr(data, "__array__") and isinstance(getattr(data, "dtype", None), np.dtype | None)
+    ):
         values = np.asarray(data)
-        if values.dtype.kind in "fc" and not np.isfinite(values).all():
-            raise GenoscaleError(f"The data contain NaN or infinity, in {where}.")
+        if values.dtype.kind in "fc" and np.isnan(values).any():
+            raise GenoscaleError(f"The data contain NaN, in {where}.")
 
 
 def value_of(objective: Callable[[Any], Any], params: np.ndarray) -> float:
@@ -125,6 +128,8 @@ def _differentiated(function: Function, start: np.ndarray, jit: bool) -> Oracle 
     try:
         return _from_pair(_Compiled(pair, start))
     except Exception as error:
+        with suppress(Exception):  # a loop that carries float32 takes no float64
+            return _from_pair(_Compiled(jax.value_and_grad(partial(_in_single_precision, function)), start))
         if jit:
             value_of(function, start)
             raise GenoscaleError(f"jit=True, but JAX cannot compile the objective: {error}") from error
@@ -134,6 +139,11 @@ def _differentiated(function: Function, start: np.ndarray, jit: bool) -> Oracle 
     except Exception:
         return None
     return _from_pair(pair)
+
+
+def _in_single_precision(function: Function, params: Any) -> Any:
+    with double_precision(False):
+        return function(params.astype(np.float32))
 
 
 class _Compiled:
@@ -149,7 +159,10 @@ class _Compiled:
         with double_precision():
             # The data become arguments: as constants they would be copied into the program, which is slow.
             traced = jax.make_jaxpr(function)(start)
-            self._arrays = [jax.device_put(np.asarray(constant)) for constant in traced.consts]
+            self._arrays = [
+                jax.device_put(constant if isinstance(constant, jax.Array) else np.asarray(constant))
+                for constant in traced.consts
+            ]
             program = jax.jit(lambda arrays, params: jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, arrays))(params))
             self._lowered = program.lower(self._arrays, start)
             try:

@@ -10,6 +10,7 @@ from genoscale.solvers.blocks import BlockMoves, Quadratic
 from genoscale.solvers.moves import Move
 from genoscale.solvers.objective.descent import positive_inverse
 from genoscale.solvers.objective.landscape import Landscape, Point
+from genoscale.solvers.objective.probing import is_convex, probe
 from genoscale.solvers.objective.units import FEW
 
 _STEEPEST, _TRIES = 2, 3
@@ -28,6 +29,9 @@ def scope(land: Landscape, point: Point, size: int, max_iter: int) -> Point:
             better = _try(land, point, list(model.moves(point.x, model.support).swaps(_TRIES, least)))
         if better is None and (land.constrained or not land.curved or len(point.groups) < size):
             better = _splice(land, point, size)
+        if better is None and land.coef is None:
+            land.convex = land.convex and is_convex(land, point)
+            better = None if land.convex else probe(land, point, size)
         if better is None:
             break
         point = better

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,7 @@ class Task:
     constraints: Constraints
     init_groups: frozenset[int]
     init_params: np.ndarray | None
+    numeric_solver: Function | None = None
 
 
 def solve_path(task: Task, data: Any) -> list[Solution]:
@@ -50,6 +52,10 @@ def solve_path(task: Task, data: Any) -> list[Solution]:
         raise GenoscaleError("No parameters satisfy all the layers.")
     oracle = make_oracle(task.objective, task.gradient, data, feasible, task.jit)
     land = Landscape(oracle, limits, task.labels, task.fixed, feasible)
+    if task.numeric_solver:
+        if land.constrained:
+            raise GenoscaleError("A `numeric_solver` cannot keep to layers. Give one or the other.")
+        land.minimiser = partial(_users_minimum, task.numeric_solver, land, data)
     solutions = []
     point: Point | None = None
     for size in task.sizes:
@@ -74,6 +80,19 @@ def held_out_values(
         for solution in solve_path(task, split(data, train))
     ]
     return [value if math.isfinite(value) else np.inf for value in values]
+
+
+def _users_minimum(
+    solver: Function, land: Landscape, data: Any, members: np.ndarray, x: np.ndarray
+) -> np.ndarray:
+    offset = land.params(np.zeros(len(x)))
+
+    def both(params: np.ndarray, data: Any) -> tuple[float, np.ndarray]:
+        value, gradient = land.evaluate((np.asarray(params) - offset) / land.units)
+        return value, gradient / land.units
+
+    params = solver(lambda params, data: both(params, data)[0], both, land.params(x), members, data)[1]
+    return ((np.asarray(params, float) - offset) / land.units)[members]
 
 
 def _first_point(task: Task, land: Landscape, size: int) -> Point:

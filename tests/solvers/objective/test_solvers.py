@@ -296,7 +296,7 @@ def test_a_size_beyond_the_samples_is_capped():
         ({"preselect": [0, 1, 2]}, {}, "must lie between 3"),
         ({"preselect": [10]}, {}, "from 0 to 9"),
         ({"max_iter": 0}, {}, "max_iter"),
-        ({}, {"data": {"X": [np.array([np.nan])]}}, r"data contain NaN or infinity, in data\['X'\]\[0\]"),
+        ({}, {"data": {"X": [np.array([np.nan])]}}, r"data contain NaN, in data\['X'\]\[0\]"),
         ({}, {"objective": lambda params, data: np.nan}, "objective is NaN"),
         ({}, {"objective": lambda params, data: params}, "one number"),
         ({}, {"objective": lambda params: 0.0}, r"must take \(params, data\)"),
