@@ -112,7 +112,7 @@ class MixedModel:
         whitening -= whitening @ basis @ basis.T
         panels, pull = [whitening], (whitening @ residuals).astype(np.float32)
         if n_tests > 50 * n:  # a triangle with the same sums of squares nearly halves the work
-            triangle = np.linalg.qr(whitening.T, "r").T
+            triangle = np.transpose(np.linalg.qr(whitening.T, "r"))
             panels = [triangle[start:, start : start + _PANEL] for start in range(0, n, _PANEL)]
         return ScoreTest(
             [np.array(one, np.float32, order="C") for one in panels],
