@@ -1,7 +1,8 @@
 """A matrix together with the metadata of its samples."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from genoscale.errors import GenoscaleError
-from genoscale.formats.arrays import as_asked
+from genoscale.formats import arrays
 from genoscale.kinds import LABELS, Segments
-from genoscale.samples.metadata import column_name, join
+from genoscale.samples.metadata import NoOverlapError, column_name, join
 from genoscale.samples.oddities import GENOME_SIZE
 from genoscale.samples.query import matching
 from genoscale.scan.lineages import infer_lineages
-from genoscale.settings.reading import Naming, Reading
+from genoscale.settings.fitting import Settings
+from genoscale.settings.reading import Joining, Naming, Reading
 from genoscale.store.matrix import Matrix
 from genoscale.store.opening import open_zarr, variables_of
 from genoscale.store.reading import Store
@@ -32,35 +34,48 @@ class Cohort:
 
     matrix: Matrix
     table: pd.DataFrame
-    origin: dict[str, str | None] = field(default_factory=dict)
+    origin: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(
-        cls, data: Any, metadata: Any = None, sample_column: str | None = None, naming: Naming | None = None
+        cls,
+        data: Any,
+        metadata: Any = None,
+        sample_column: str | None = None,
+        naming: Naming | None = None,
+        settings: Settings | None = None,
+        targets: Iterable[str] = (),
     ) -> "Cohort":
-        """From a Zarr's path or URL, or a Dataset. Metadata replaces the columns that it shares with either."""
-        is_path = isinstance(data, str | os.PathLike)
-        opened = open_zarr(data, naming) if is_path else data
-        if naming and not is_path and hasattr(data, "coords"):
-            opened = as_asked(data, Reading(**vars(naming)))
+        """From a Zarr's path or URL, or data in memory. Metadata replaces the columns that it shares with either.
+
+        Those columns of a DataFrame that the `settings` and `targets` name are metadata, and not features.
+        """
+        is_path, settings = isinstance(data, str | os.PathLike), settings or Settings()
+        opened = open_zarr(data, naming) if is_path else arrays.named(data)
+        if naming and not is_path and hasattr(type(data), "coords"):
+            opened = arrays.as_asked(data, Reading(**vars(naming)))
         if isinstance(opened, Store):
             matrix: Matrix = StoreMatrix(opened)
-        elif hasattr(opened, "coords"):
+            own = variables_of(opened)
+        elif hasattr(type(opened), "coords"):
             from genoscale.store.dataset import to_matrix
 
-            matrix = to_matrix(opened)
+            matrix, own = to_matrix(opened), variables_of(opened)
         else:
-            raise GenoscaleError(
-                f"Give a store or an xarray Dataset, not a {type(data).__name__}. Use gs.convert."
-            )
-        table = with_metadata(variables_of(opened), matrix.samples, metadata, sample_column)
+            matrix, own = _in_memory(opened, {*targets, *settings.columns})
+        try:
+            table = with_metadata(own, matrix.samples, metadata, sample_column, settings.where)
+        except NoOverlapError as error:
+            if found := matrix.find(frozenset(error.names)):
+                raise GenoscaleError(
+                    f"The matrix is transposed: the metadata's samples, such as {found[0][1]!r}, are its features. "
+                    "Convert it again with --samples-as-rows, or without if you gave that."
+                ) from None
+            raise
         if not is_path and "sample" not in table:  # so that a query can name the samples
             table = table.assign(sample=matrix.samples)
         given = {"store": data, "metadata": metadata, "sample_column": sample_column}
-        origin = {
-            name: os.fspath(one) if isinstance(one, str | os.PathLike) else None
-            for name, one in given.items()
-        }
+        origin = {name: _as_paths(one) for name, one in given.items()}
         origin |= {name: one for name, one in vars(naming or Naming()).items() if one is not None}
         if isinstance(matrix, StoreMatrix):
             origin["store"] = origin["store"] or str(matrix.store.location)
@@ -105,13 +120,71 @@ class Cohort:
         return chosen
 
 
+def _as_paths(given: Any) -> Any:
+    """None for what is only in memory."""
+    if isinstance(given, list | tuple):
+        paths = list(map(_as_paths, given))
+        return None if None in paths else paths[0] if len(paths) == 1 else paths
+    return os.fspath(given) if isinstance(given, str | os.PathLike) else None
+
+
+def labelled_cohort(data: Any, target: Any, keywords: Mapping[str, Any]) -> tuple[Cohort, str]:
+    """From a public function's keywords. The target is a column's name, or a label for each sample."""
+    options = Joining.among(keywords), Naming.among(keywords), Settings.among(keywords)
+    name = target if isinstance(target, str) else str(getattr(target, "name", None) or "y")
+    cohort = Cohort.of(data, options[0].metadata, options[0].sample_column, *options[1:], [name])
+    if isinstance(target, str):
+        return cohort, name
+    samples = cohort.table.index
+    if (
+        isinstance(target, pd.Series)
+        and target.index.is_unique
+        and samples.isin(target.index.astype(str)).any()
+    ):
+        target = target.set_axis(target.index.astype(str)).reindex(samples)
+    if np.shape(target) != (len(samples),):
+        raise GenoscaleError(
+            f"There are {len(samples):,} samples, but the labels have the shape {np.shape(target)}."
+        )
+    labels = target.array if isinstance(target, pd.Series) else np.asarray(target)
+    return replace(cohort, table=cohort.table.assign(**{name: labels})), name
+
+
+def _in_memory(data: Any, described: set[str]) -> tuple[Matrix, pd.DataFrame | None]:
+    from genoscale.store.array_matrix import ArrayMatrix
+
+    if isinstance(data, pd.DataFrame):
+        folded = set(map(cells.folded, described))
+        counts, own = arrays.split_frame(
+            data, [name for name in map(str, data.columns) if cells.folded(name) in folded]
+        )
+        X, samples, names = counts.to_numpy(), counts.index, counts.columns
+        X = counts.astype(float).to_numpy() if X.dtype == object else X
+    elif hasattr(type(data), "obs_names") and data.X is not None:
+        X, samples, names, own = data.X[:], data.obs_names, data.var_names, data.obs
+    else:
+        raise GenoscaleError(
+            f"Cannot fit a {type(data).__name__}. Give a store, a Dataset, an AnnData with X, or a DataFrame, array "
+            "or sparse matrix whose rows are samples."
+        )
+    if not len(names):
+        raise GenoscaleError("The data have no columns of numbers to be the features.")
+    return ArrayMatrix(
+        X.T.tocsr() if hasattr(X, "tocsr") else X.T, arrays.texts(samples), np.asarray(names)
+    ), own
+
+
 def with_metadata(
-    own: pd.DataFrame | None, samples: list[str], metadata: Any, sample_column: str | None
+    own: pd.DataFrame | None,
+    samples: list[str],
+    metadata: Any,
+    sample_column: str | None,
+    where: str | None = None,
 ) -> pd.DataFrame:
     own = pd.DataFrame(index=samples) if own is None else own
     if metadata is None:
         return own
-    joined = join(metadata, samples, sample_column)
+    joined = join(metadata, samples, sample_column, where)
     return joined.assign(**{name: own[name].array for name in own if name not in joined})
 
 

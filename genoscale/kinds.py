@@ -1,12 +1,15 @@
 """What a matrix's features are. It is settled once, for all of them, and recorded in the store and the model."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
+from genoscale.errors import GenoscaleError
 from genoscale.sequence.dna import MIN_SEQUENCE, is_dna, reverse_complement
 
 NAMES_JUDGED = 1000
+_VARIANT = re.compile(r"(.+?):(\d+):([^:>]+)>(.+)")
 _SHORTEST_KMER = 4  # three letters make codons, and the names of genes
 
 
@@ -108,8 +111,56 @@ class Segments(Sequences):
         return f"{n_features:,} segments ({self.n_kmers:,} {self.k}-mers, {self.n_patterns:,} patterns)"
 
 
+class Variant(NamedTuple):
+    """A feature's value is the number of copies of `alt`.
+
+    >>> str(Variant.of("chr1:100:GTT>GAT").trimmed())
+    'chr1:101:T>A'
+    """
+
+    contig: str
+    position: int
+    ref: str
+    alt: str
+
+    @classmethod
+    def of(cls, name: str) -> "Variant":
+        found = _VARIANT.fullmatch(name)
+        return cls(found[1], int(found[2]), found[3], found[4]) if found else cls(name, 0, "", "")
+
+    def __str__(self) -> str:
+        return f"{self.contig}:{self.position}:{self.ref}>{self.alt}"
+
+    def trimmed(self) -> "Variant":
+        """Without the bases that both alleles have only because a longer one shared their record."""
+        _, position, ref, alt = self
+        while min(len(ref), len(alt)) > 1 and ref[-1] == alt[-1]:
+            ref, alt = ref[:-1], alt[:-1]
+        while min(len(ref), len(alt)) > 1 and ref[0] == alt[0]:
+            position, ref, alt = position + 1, ref[1:], alt[1:]
+        return Variant(self.contig, position, ref, alt)
+
+
+def plain_contig(name: str) -> str:
+    """What the spellings of a chromosome have in common."""
+    return re.sub(r"^chr(?=[\dxym])", "", name.lower()).replace("mt", "m")
+
+
+@dataclass(frozen=True)
+class Variants(Kind):
+    """Allele dosages, named as a `Variant`. With `against_reference`, a site that is not listed has its `ref`."""
+
+    name: ClassVar[str] = "variants"
+    ploidy: int = 1
+    one_contig: bool = False
+    against_reference: bool = True
+
+    def counted(self, n_features: int) -> str:
+        return f"{n_features:,} variants"
+
+
 LABELS = Kind()
-_KINDS = {kind.name: kind for kind in (Kind, Sequences, Segments)}
+_KINDS = {kind.name: kind for kind in (Kind, Sequences, Segments, Variants)}
 
 
 def kind_of(names: Sequence[str], from_counter: bool = False) -> Kind:
@@ -132,6 +183,13 @@ def common_kind(kinds: Sequence[Kind]) -> Kind:
     """The kind of several matrices put together."""
     if len(set(kinds)) == 1:
         return kinds[0]
+    if len(variants := [kind for kind in kinds if isinstance(kind, Variants)]) == len(kinds):
+        if len(ploidies := {kind.ploidy for kind in variants} - {0}) > 1:
+            raise GenoscaleError(
+                f"The inputs differ in ploidy ({sorted(ploidies)}). Call them with the same settings."
+            )
+        each = (all(getattr(kind, name) for kind in variants) for name in ("one_contig", "against_reference"))
+        return Variants(max(kind.ploidy for kind in variants), *each)
     shortest = [kind.shortest for kind in kinds if isinstance(kind, Sequences)]
     if not shortest:
         return LABELS

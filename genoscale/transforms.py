@@ -9,7 +9,7 @@ import numpy as np
 
 from genoscale.errors import GenoscaleError
 from genoscale.jit import kernel
-from genoscale.kinds import LABELS, Kind
+from genoscale.kinds import LABELS, Kind, Variants
 from genoscale.store.profile import Profile
 
 _LOG_GRID = 2**16
@@ -296,7 +296,7 @@ def suited_transform(profile: Profile, n_features: int, kind: Kind) -> type[Tran
     if not profile.fractions and profile.high in (0, 1):
         return Presence
     typical, counted = np.median(filled.total / filled.present), profile.fractions < 0.1 * present
-    if counted and profile.high <= 2 and kind == LABELS:
+    if isinstance(kind, Variants) or (counted and profile.high <= 2 and kind == LABELS):
         return Dosage
     # An assembly has most of its features once. Reads cover them many times.
     if counted and (profile.high <= 2 or (typical < 1.5 and (kind != LABELS or profile.high < 32))):

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from genoscale.association.record import ASSOCIATION, AssociationRecord, study_associations
-from genoscale.cohort import Cohort
+from genoscale.cohort import labelled_cohort
 from genoscale.output.claim import claim
 from genoscale.samples.metadata import Metadata
 from genoscale.settings.fitting import LEAST_TESTED, FamilyName, Paths, Settings, TransformName
 from genoscale.settings.option import suggests_keywords
-from genoscale.settings.reading import Naming
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -61,7 +60,7 @@ class Association(AssociationRecord):
 @suggests_keywords()
 def associate(
     data: Any,
-    target: str,
+    target: Any,
     *,
     metadata: Metadata | None = None,
     sample_column: str | None = None,
@@ -83,6 +82,6 @@ def associate(
 
     `kinship` is a file, a DataFrame or an array; by default it comes from the data. The rest are as for `fit`.
     """
-    settings, naming = Settings.among(keywords := locals()), Naming.among(keywords)
-    cohort = Cohort.of(data, metadata, sample_column, naming)
+    settings = Settings.among(keywords := locals())
+    cohort, target = labelled_cohort(data, target, keywords)
     return Association(**vars(study_associations(cohort, target, settings, kinship)))

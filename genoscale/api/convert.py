@@ -1,7 +1,7 @@
 """Write a store."""
 
 import os
-from typing import Any
+from typing import Any, Literal
 
 from genoscale.conversion import pipeline
 from genoscale.conversion.pipeline import Summary
@@ -16,6 +16,7 @@ def convert(
     *,
     append: bool = False,
     overwrite: bool = False,
+    missing: Literal["error", "zero"] = "error",
     **reader_options: Any,
 ) -> Summary:
     """Convert assemblies or count matrices into a store, on the current Dask scheduler.
@@ -23,15 +24,17 @@ def convert(
     Parameters
     ----------
     inputs
-        A file, a folder, a list file or any Zarr, a DataFrame whose rows are samples, a DataArray over `sample` and
-        `feature`, an AnnData, or a list of these. Several inputs are aligned by sample and feature name.
+        A file, a folder, a list file or any Zarr, a DataFrame or array whose rows are samples, a DataArray
+        over `sample` and `feature`, an AnnData, or a list of these. Several are aligned by sample and feature name.
     store
         The folder to write. It appears, or changes, only once the result is complete.
     append
         Add the inputs' samples to an existing store.
     overwrite
         Replace an existing store.
+    missing
+        Whether a sequence or variant that only some inputs list is an error, or is absent from the others.
     **reader_options
         The other options of `genoscale convert`, such as `k`, `format`, `samples_as_rows` or `sample_dim`.
     """
-    return pipeline.convert(inputs, store, Reading(**reader_options), append, overwrite)
+    return pipeline.convert(inputs, store, Reading(**reader_options), append, overwrite, missing)

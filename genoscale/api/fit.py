@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from genoscale.api.result import Result
-from genoscale.cohort import Cohort
+from genoscale.cohort import labelled_cohort
 from genoscale.genes.loci import references_for
 from genoscale.results.assemble import assemble
 from genoscale.results.placed import with_genes
@@ -22,7 +22,7 @@ from genoscale.training.study import plan_study
 @suggests_keywords()
 def fit(
     data: Any,
-    target: str,
+    target: Any,
     *,
     metadata: Metadata | None = None,
     sample_column: str | None = None,
@@ -60,13 +60,15 @@ def fit(
 ) -> Result:
     """Screen, fit and score a model of `target`, with the screening and the choice of size inside each fold.
 
-    `data` is a Dataset, or the path or URL of a store. `target` is a column of the metadata, or a coordinate
-    of the Dataset. The keywords are the options of `genoscale fit`, as in `top=5000`, `sparsity=range(11)`,
+    `data` is a store's path or URL, a Dataset, an AnnData, or a DataFrame, array or sparse matrix whose rows are
+    samples. `target` is a column of the metadata or of the data, or a label for each sample.
+
+    The keywords are the options of `genoscale fit`, as in `top=5000`, `sparsity=range(11)`,
     `groups="lineage"` or `test="Year >= 2015"`. `method` and `objective` may also be functions, and `model` any
     scikit-learn estimator.
     """
-    settings, naming = Settings.among(keywords := locals()), Naming.among(keywords)
-    cohort = Cohort.of(data, metadata, sample_column, naming)
+    settings = Settings.among(keywords := locals())
+    cohort, target = labelled_cohort(data, target, keywords)
     references = references_for(cohort.matrix.kind, settings.reference)
     job = Job.of(cohort, plan_study(cohort, target, settings), settings)
     (finished,) = Passes(cohort.matrix, [job]).run()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from genoscale.cohort import Cohort, coordinates
+from genoscale.cohort import Cohort, coordinates, labelled_cohort
 from genoscale.compute import compute
 from genoscale.genes.loci import name_features, references_for
 from genoscale.samples.metadata import Metadata
@@ -18,7 +18,6 @@ from genoscale.scan.reductions import Best
 from genoscale.scan.splits import Splits
 from genoscale.settings.fitting import FamilyName, Paths, Settings
 from genoscale.settings.option import suggests_keywords
-from genoscale.settings.reading import Naming
 from genoscale.store.description import kind_attributes
 from genoscale.training.study import labelled_target
 from genoscale.transforms import PRESENCE, RAW
@@ -48,7 +47,7 @@ def rank(cohort: Cohort, name: str, settings: Settings, presence: bool) -> pd.Da
 @suggests_keywords()
 def screen(
     data: Any,
-    target: str,
+    target: Any,
     *,
     top: int = Settings.top,
     presence: bool = False,
@@ -76,8 +75,8 @@ def screen(
     """
     import xarray as xr
 
-    settings, naming = Settings.among(keywords := locals()), Naming.among(keywords)
-    cohort = Cohort.of(data, metadata, sample_column, naming)
+    settings = Settings.among(keywords := locals())
+    cohort, target = labelled_cohort(data, target, keywords)
     check_room(cohort.matrix, top, len(cohort.table), fitting=False)
     best = rank(cohort, target, settings, presence)
     positions, order = np.unique(best.index, return_inverse=True)

@@ -103,7 +103,7 @@ def sweep(
     if repeats < 1 or not names:
         raise GenoscaleError("A sweep needs one target or more, and --repeats of 1 or more.")
     with nullcontext() if out is None else claim(out, SWEEP, overwrite=None) as output:
-        cohort, failures, cells = Cohort.of(data, metadata, sample_column, naming), {}, []
+        cohort, failures, cells = Cohort.of(data, metadata, sample_column, naming, grid[0], names), {}, []
         references = references_for(cohort.matrix.kind, grid[0].reference)
         for name in names:
             try:

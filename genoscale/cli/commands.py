@@ -12,6 +12,11 @@ from genoscale.output.claim import claim
 from genoscale.settings.fitting import AXES, LEAST_TESTED, Settings
 from genoscale.settings.reading import Joining, Naming, Reading
 
+Missing = Annotated[
+    str,
+    typer.Option(help="For a feature that an input lacks: error, or count it as zero.", metavar="error|zero"),
+]
+
 
 def _out(metavar: str, text: str) -> Any:
     return typer.Option("--out", "-o", metavar=metavar, help=text)
@@ -39,18 +44,20 @@ def convert(
     inputs: Annotated[
         list[str],
         typer.Argument(
-            metavar="INPUT...", help="Assemblies, matrices, k-mer dumps, Zarrs, or folders or lists of them."
+            metavar="INPUT...",
+            help="Assemblies, matrices, genotypes, k-mer dumps, Zarrs, or folders or lists of them.",
         ),
     ],
     store: Annotated[str, typer.Argument(metavar="STORE", help="The store to write, such as counts.zarr.")],
     append: Annotated[bool, typer.Option("--append", help="Add the inputs' samples to the store.")] = False,
+    missing: Missing = "error",
     overwrite: Overwrite = False,
     **keywords: Any,
 ) -> None:
     """Convert assemblies, count matrices or k-mer dumps into a store."""
     from genoscale.api.convert import convert
 
-    print(convert(inputs, store, append=append, overwrite=overwrite, **keywords))
+    print(convert(inputs, store, append=append, missing=cast(Any, missing), overwrite=overwrite, **keywords))
 
 
 @command(Joining, only(Settings, "where", "family", "event"), Naming)
@@ -167,10 +174,6 @@ NewSamples = Annotated[
     list[str],
     typer.Argument(metavar="INPUT...", help="Assemblies, reads, k-mer dumps, a store or any matrix."),
 ]
-Missing = Annotated[
-    str,
-    typer.Option(help="For a feature that a table lacks: error, or count it as zero.", metavar="error|zero"),
-]
 Trust = Annotated[
     list[str] | None,
     typer.Option(metavar="TYPE", help="Allow a type that is not known to be safe in a saved estimator."),
@@ -275,7 +278,9 @@ def _cohort(store: str, keywords: dict[str, Any]) -> Any:
     from genoscale.cohort import Cohort
 
     joining = Joining.among(keywords)
-    return Cohort.of(store, joining.metadata, joining.sample_column, Naming.among(keywords))
+    return Cohort.of(
+        store, joining.metadata, joining.sample_column, Naming.among(keywords), Settings.among(keywords)
+    )
 
 
 COMMANDS = (demo, convert, info, screen, fit, associate, predict, evaluate, sweep)

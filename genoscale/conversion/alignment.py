@@ -18,7 +18,7 @@ from genoscale.conversion.matching import Matches, match
 from genoscale.conversion.parts import Filling, Named, Part, PartWriter, Staged, all_names, widest
 from genoscale.errors import GenoscaleError, examples
 from genoscale.formats.pieces import SLAB_BYTES, Piece
-from genoscale.kinds import Kind, common_kind
+from genoscale.kinds import LABELS, Kind, common_kind
 from genoscale.sequence.kmers import check_same_k
 from genoscale.store.layout import Layout
 
@@ -61,7 +61,7 @@ class Alignment:
         return self.named.names(start, stop), counts
 
 
-def align(attempt: Attempt, parts: Sequence[Part]) -> Alignment:
+def align(attempt: Attempt, parts: Sequence[Part], gaps_are_zeros: bool) -> Alignment:
     if len(parts) == 1:
         (part,) = parts
         layout = Layout.plan(part.n_features, len(part.samples), part.dtype)
@@ -77,7 +77,9 @@ def align(attempt: Attempt, parts: Sequence[Part]) -> Alignment:
             _merge_sorted(attempt, parts, writer) if merging else _match(attempt, parts, cohorts, writer)
         )
         writer.finish()
-    _report(parts, cohorts, matches, writer.n_features, len(samples), exhaustive=bool(merging))
+    _report(
+        parts, cohorts, matches, writer.n_features, len(samples), exhaustive=bool(merging) or gaps_are_zeros
+    )
     layout = Layout.plan(writer.n_features, len(samples), widest(parts))
     moved = attempt.map(_move, layout, list(enumerate(parts)), "Aligning")
     placed = [Placed(part, row, own) for (part, row), own in zip(moved, columns, strict=True)]
@@ -167,14 +169,15 @@ def _report(
 ) -> None:
     if len(set(cohorts)) > 1:
         for cohort in np.unique(cohorts)[::-1]:
-            if not matches.shared[cohorts == cohort].any():
+            if not matches.shared[cohorts == cohort].any() and not (exhaustive and len(parts) > 2):
                 alone, other = (parts[int(np.argmax((cohorts == cohort) == own))] for own in (True, False))
                 own, others = (examples(part.names(0, min(3, part.n_features))) for part in (alone, other))
                 raise GenoscaleError(
                     f"{alone.label} has no feature in common with {other.label}: it has {own}, against "
                     f"{others}. Make both with the same program and settings."
                 )
-        for part, shared in list(zip(parts, matches.shared, strict=True))[:10]:
+        differing = [(part, n) for part, n in zip(parts, matches.shared, strict=True) if n < part.n_features]
+        for part, shared in differing[:5]:
             log.info(
                 "%s", f"{part.label}: {shared:,} of {part.n_features:,} features are in another input too."
             )
@@ -186,6 +189,13 @@ def _report(
         )
     listed = sum(part.n_features * len(part.samples) for part in parts) / (n_features * n_samples)
     if listed < 1 and not exhaustive:
+        if any(part.kind != LABELS and not getattr(part.kind, "against_reference", False) for part in parts):
+            raise GenoscaleError(
+                f"Not every input lists every feature: {100 * (1 - listed):.3g}% of the cells are in none. fsm-lite, "
+                "unitig callers and genotyping arrays leave out features that samples have, so zeros there would "
+                "make a batch effect. Run them on all the samples together, or convert the assemblies. If what "
+                "these inputs lack is truly absent, pass --missing zero."
+            )
         log.warning(
             "%s",
             f"Not every input lists every feature: {100 * (1 - listed):.3g}% of the cells are in no input, "
@@ -202,6 +212,8 @@ def _read_rows(attempt: Attempt, index: int, step: int) -> Iterator[np.ndarray]:
 def _move(attempt: Attempt, layout: Layout, numbered: tuple[int, Part]) -> tuple[Part, int]:
     """A part with consecutive rows, and its first row: the part itself, or else a shuffled copy."""
     index, part = numbered
+    if not part.n_features:
+        return part, 0
     first = int(np.fromfile(_rows_file(attempt, index), np.int64, 1)[0])
     runs = enumerate(_read_rows(attempt, index, _ROWS_AT_ONCE))
     if all((rows == first + i * _ROWS_AT_ONCE + np.arange(len(rows))).all() for i, rows in runs):

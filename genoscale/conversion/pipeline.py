@@ -19,6 +19,7 @@ from genoscale.conversion.segments import align_segments, need_merging
 from genoscale.conversion.staging import Staging, stage
 from genoscale.errors import GenoscaleError, WriteError, examples
 from genoscale.formats import registry
+from genoscale.formats.arrays import split_frame
 from genoscale.formats.inputs import expand
 from genoscale.formats.location import Location
 from genoscale.formats.obs import has_obs, read_obs
@@ -26,7 +27,7 @@ from genoscale.kinds import Segments
 from genoscale.output import folders
 from genoscale.output.claim import Output, claim
 from genoscale.samples.oddities import odd_samples
-from genoscale.settings.reading import Reading
+from genoscale.settings.reading import Reading, check_missing
 from genoscale.store import writing
 from genoscale.store.description import STORE, own_arrays
 from genoscale.store.opening import variables_of
@@ -58,8 +59,9 @@ class Summary:
 
 
 def convert(
-    inputs: Any, store: str | os.PathLike[str], options: Reading, append: bool, overwrite: bool
+    inputs: Any, store: str | os.PathLike[str], options: Reading, append: bool, overwrite: bool, missing: str
 ) -> Summary:
+    check_missing(missing)
     if append and overwrite:
         raise GenoscaleError("--append keeps the store's samples and --overwrite drops them. Give only one.")
     values = expand(inputs, options)
@@ -77,7 +79,7 @@ def convert(
                 _check_target(output, append, overwrite)
                 with output.drafting() as draft:
                     attempt = Attempt(parts, draft.parent / "scratch")
-                    summary = _convert(attempt, old, items, options, output, draft)
+                    summary = _convert(attempt, old, items, options, missing, output, draft)
                     receipt.write_text(
                         json.dumps({"job": job, "folder": draft.stat().st_ino, **asdict(summary)})
                     )
@@ -118,7 +120,13 @@ def _check_target(output: Output, append: bool, overwrite: bool) -> None:
 
 
 def _convert(
-    attempt: Attempt, old: list[Input], items: list[Input], options: Reading, output: Output, draft: Path
+    attempt: Attempt,
+    old: list[Input],
+    items: list[Input],
+    options: Reading,
+    missing: str,
+    output: Output,
+    draft: Path,
 ) -> Summary:
     check_joining([*old, *items])
     attempt.start()
@@ -129,7 +137,10 @@ def _convert(
             log.info("Reused %d of %d inputs from an interrupted run.", staging.reused, n_inputs)
         if old:
             _check_new_samples(output.shown, *staging.parts)
-        aligned = (align_segments if need_merging(staging.parts) else align)(attempt, staging.parts)
+        if need_merging(staging.parts):
+            aligned = align_segments(attempt, staging.parts)
+        else:
+            aligned = align(attempt, staging.parts, gaps_are_zeros=staging.lists_present or missing == "zero")
         layout, variables = aligned.layout, _variables(aligned.samples, [*old, *items], staging)
         written = attempt.map(_write_shard, (aligned, draft), layout.shards, "Writing")
     finally:
@@ -170,6 +181,12 @@ def _variables(samples: list[str], items: Sequence[Input], staging: Staging) -> 
             tables.append(read_obs(item.value))
         elif hasattr(type(item.value), "obs_names"):
             tables.append(item.value.obs)
+        elif hasattr(type(item.value), "iloc"):
+            tables.append(split_frame(item.value)[1])
+    for own, columns in staging.variables:
+        from genoscale.store.variables import from_cells
+
+        tables.append(from_cells(own, columns))
     if not (found := [table for table in tables if table is not None and table.shape[1]]):
         return None
     from genoscale.store.variables import joined

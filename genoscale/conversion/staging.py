@@ -15,7 +15,7 @@ from genoscale.errors import GenoscaleError
 from genoscale.formats import arrays, registry
 from genoscale.formats.pieces import Piece, check_sample_count, check_samples
 from genoscale.formats.source import Source
-from genoscale.kinds import NAMES_JUDGED, Kind, Segments, kind_of
+from genoscale.kinds import NAMES_JUDGED, Kind, Segments, kind_from_json, kind_of
 from genoscale.settings.reading import Reading
 from genoscale.store.description import recorded_kind
 from genoscale.store.reading import Store
@@ -29,6 +29,8 @@ class Staging:
     parts: list[Part]
     formats: list[str]  # of each input
     reused: int
+    variables: list[tuple[list[str], dict[str, list]]]  # samples, and the metadata that their file had
+    lists_present: bool  # whether the inputs are of a sort that leaves out only what it did not find
 
 
 def stage(attempt: Attempt, inputs: Sequence[Input], options: Reading) -> Staging:
@@ -36,7 +38,8 @@ def stage(attempt: Attempt, inputs: Sequence[Input], options: Reading) -> Stagin
     reused = _read_all(attempt, [item for item in inputs if not isinstance(item.value, Store)], options)
     parts: list[Part] = []
     dumps: list[kmers.Dump] = []
-    found, place = [], 0
+    noted: set[str] = set()
+    found, place, variables, lists_present = [], 0, [], False
     for item in inputs:
         if isinstance(item.value, Store):
             parts.append(Stored(item.label, item.value))
@@ -45,20 +48,29 @@ def stage(attempt: Attempt, inputs: Sequence[Input], options: Reading) -> Stagin
         path = attempt.parts / item.key
         about = spool.description(path)
         found.append(STORE if item.is_zarr else about["format"])
-        for note in about["notes"]:
+        for note in (note for note in about["notes"] if note not in noted):
             log.info("%s", note)
+            noted.add(note)
         if about["format"] == registry.DUMP:
             place = place if dumps else len(parts)
             dumps.append(kmers.Dump.open(path, item.label, item.sample))
         elif isinstance(item.value, assemblies.Batch):
-            kind = Segments(item.value.k, item.value.k)
-            parts.append(replace(assemblies.StagedBatch.open(path, item.label), kind=kind))
+            parts.append(
+                replace(assemblies.StagedBatch.open(path, item.label), kind=Segments(*[item.value.k] * 2))
+            )
         else:
             part = Staged.open(path, item.label)
-            parts.append(replace(part, kind=_kind(item, part, about["format"])))
+            kind = kind_from_json(about["kind"]) if about.get("kind") else _kind(item, part, about["format"])
+            parts.append(replace(part, kind=kind))
+            variables += [(part.samples, about["variables"])] if about.get("variables") else []
+            lists_present |= about.get("lists_present", False)
     if dumps:
         parts.insert(place, kmers.merge(attempt, dumps))
-    return Staging(parts, found, reused)
+    if not any(part.n_features for part in parts):
+        raise GenoscaleError(
+            f"{parts[0].label} has no features. Check that it is the count matrix, and is complete."
+        )
+    return Staging(parts, found, reused, variables, lists_present)
 
 
 def _kind(item: Input, part: Staged, format: str) -> Kind:
@@ -149,18 +161,25 @@ def _read_source(attempt: Attempt, source: Source, file: spool.Spool) -> None:
     if format == registry.DUMP:
         file.finish({"format": format, "notes": source.notes, **kmers.stage(attempt, source, file)})
     else:
-        _write(attempt, registry.read(source, format), file, str(source.path)).finish(
-            format=format, notes=source.notes
+        writer = _write(attempt, registry.read(source, format), file, str(source.path), source)
+        writer.finish(
+            format=format,
+            notes=source.notes,
+            variables=source.variables,
+            kind=source.kind and source.kind.to_json(),
+            lists_present=source.lists_present or format == "kmtricks",
         )
 
 
-def _write(attempt: Attempt, pieces: Iterator[Piece], file: spool.Spool, label: str) -> PartWriter:
+def _write(
+    attempt: Attempt, pieces: Iterator[Piece], file: spool.Spool, label: str, source: Source | None = None
+) -> PartWriter:
     writer = PartWriter(file, label)
     for piece in pieces:
         attempt.check()
         writer.add(piece)
         check_sample_count(len(writer.samples), label)
     check_samples(writer.samples, label)
-    if not writer.n_features:
+    if not writer.n_features and not (source and source.lists_present):
         raise GenoscaleError(f"{label} has no features. Check that it is the count matrix, and is complete.")
     return writer

@@ -1,12 +1,13 @@
 """Choose the markers of a sketch among the commonest features, and learn it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from genoscale.compute import compute, task
 from genoscale.evidence.sketch import FEWEST_MARKERS, Core, Sketch, Usual
-from genoscale.kinds import LABELS, Segments
+from genoscale.kinds import Segments, Sequences, Variants
 from genoscale.scan.values import as_bits
 from genoscale.store.matrix import Block, Matrix
 from genoscale.store.packed import pack_bits
@@ -35,12 +36,19 @@ def learn_sketch(
     positions = positions[np.unique(np.arange(_MARKERS) * len(positions) // _MARKERS)]
     names, (counts,) = matrix.names(positions).tolist(), compute([matrix.gather(positions, columns)])
     assembled = kind.complete_length or np.median(counts[counts != 0]) == 1
-    if kind == LABELS or not (transform.inherited and assembled):
+    if not isinstance(kind, Sequences) or not (transform.inherited and assembled):
         single = [
             i for i, name in enumerate(names) if names.count(name) == 1 and not kind.sequences(name)[1:]
         ]
-        enough = len(single) >= FEWEST_MARKERS
-        return Usual.learn([names[i] for i in single], counts[single], transform) if enough else None
+        if len(single) < FEWEST_MARKERS:
+            return None
+        usual = Usual.learn([names[i] for i in single], counts[single], transform)
+        # Another lineage lacks many of the variants that set these samples apart from the reference.
+        return (
+            replace(usual, least_share=usual.least_share / 10, means=(0, 255))
+            if isinstance(kind, Variants)
+            else usual
+        )
     words = {i: kind.middle_word(own[0]) for i, own in enumerate(map(kind.sequences, names)) if own}
     if len(words) < FEWEST_MARKERS:
         return None

@@ -14,7 +14,7 @@ _NEARLY_ALL = 0.99
 
 
 class Doubt(IntEnum):
-    NONE, PARTIAL, CHANGED, NO_ALLELE, TWO_ALLELES, LOST = range(6)
+    NONE, PARTIAL, CHANGED, NO_ALLELE, TWO_ALLELES, LOST, NO_GENOTYPE = range(7)
 
     @property
     def text(self) -> str:
@@ -25,6 +25,7 @@ class Doubt(IntEnum):
             "has none of its known alleles",
             "has two alleles at once",
             "is absent, but so is part of the core genome",
+            "has no genotype, and is taken for the commonest",
         )[self]
 
 
@@ -33,12 +34,14 @@ class Site:
     """What the training samples showed of a feature.
 
     No count is taken to be above `most`. `variants` are the one-base changes of it that they had, which are other
-    alleles. With `one_allele`, nearly every sample had either the feature or such a variant, and not both.
+    alleles. With `one_allele`, nearly every sample had either the feature or such a variant, and not both. A count
+    that was not measured is the `commonest`.
     """
 
     most: float | None = None
     variants: tuple[str, ...] = ()
     one_allele: bool = False
+    commonest: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,10 @@ def learn_sites(ballot: Ballot, observed: Observed, capped: bool) -> tuple[Site,
         units = ballot.units[ballot.variants(feature)]
         known = tuple(dict.fromkeys(units[i] for i in variants[counts.any(axis=1)]))
         one_allele = bool(known) and np.mean((own > 0) != counts.any(axis=0)) >= _NEARLY_ALL
-        sites.append(Site(float(own.max()) if capped else None, known, bool(one_allele)))
+        values, times = np.unique(own, return_counts=True)
+        sites.append(
+            Site(float(own.max()) if capped else None, known, bool(one_allele), float(values[times.argmax()]))
+        )
     return tuple(sites)
 
 
@@ -93,9 +99,11 @@ def vote(
             np.fmax.at(near := np.zeros_like(own), parents[~at_known_base], changed[~at_known_base])
             own = np.where(own == 0, near, own)
         counts[feature], there = _median(own, weights), weights @ (np.abs(own) > 0)
+        counts[feature, sought[feature] == 0] = site.commonest
         present, n = counts[feature] != 0, sought[feature]
         doubts[feature] = np.select(
             [
+                n == 0,
                 present & (2 * exact < n),
                 np.where(present, there < _SURE * n, there >= np.minimum(_TRACE * n, _MUTATION)) & (n > 0),
                 ~present & third & ~known,
@@ -103,6 +111,7 @@ def vote(
                 ~present & ~known & gapped,
             ],
             [
+                Doubt.NO_GENOTYPE,
                 Doubt.CHANGED,
                 Doubt.PARTIAL,
                 Doubt.CHANGED,

@@ -13,8 +13,38 @@ from genoscale.families.classes import Classes
 from genoscale.families.column import TargetColumn
 from genoscale.settings.fitting import Settings
 
-_POSITIVE = ("+", "r", "resistant", "pos", "positive", "case", "yes", "true")
-_NEGATIVE = ("-", "s", "susceptible", "sensitive", "neg", "negative", "control", "healthy", "no", "false")
+_POSITIVE = (
+    "+",
+    "r",
+    "resistant",
+    "pos",
+    "positive",
+    "case",
+    "yes",
+    "true",
+    "present",
+    "cancer",
+    "tumor",
+    "tumour",
+    "disease",
+    "diseased",
+)
+_NEGATIVE = (
+    "-",
+    "s",
+    "susceptible",
+    "sensitive",
+    "neg",
+    "negative",
+    "control",
+    "healthy",
+    "no",
+    "false",
+    "absent",
+    "normal",
+    "wt",
+    "wild type",
+)
 _SUSCEPTIBILITY = {"r": "R", "resistant": "R", "s": "S", "susceptible": "S", "sensitive": "S"}
 
 

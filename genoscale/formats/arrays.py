@@ -1,6 +1,7 @@
 """Matrices that are already Python objects: a DataFrame, an xarray DataArray or Dataset, or an AnnData."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from itertools import accumulate, product
 from typing import Any
 
@@ -9,9 +10,34 @@ import numpy as np
 from genoscale.compute import compute, thread_count
 from genoscale.errors import GenoscaleError, examples, suggestion
 from genoscale.formats.pieces import PIECE_BYTES, Piece, check_finite, check_samples
+from genoscale.formats.producers import NOT_FEATURES
 from genoscale.settings.reading import Reading
+from genoscale.text.numbers import NUMBER
 
 _NAMES_AT_ONCE = 2**18
+
+
+@dataclass(frozen=True)
+class Numbered:
+    """An array or a sparse matrix whose rows are samples, with as much of an AnnData's interface as is read."""
+
+    X: Any
+    obs: Any = None
+
+    @property
+    def obs_names(self) -> np.ndarray:
+        return np.arange(self.X.shape[0])
+
+    @property
+    def var_names(self) -> np.ndarray:
+        return np.arange(self.X.shape[1])
+
+
+def named(value: Any) -> Any:
+    """An array's samples and features are named by their numbers."""
+    if is_array(value) or len(getattr(value, "shape", ())) != 2:
+        return value
+    return Numbered(value.tocsr() if hasattr(value, "tocsr") else np.asarray(value))
 
 
 def is_array(value: Any) -> bool:
@@ -19,10 +45,12 @@ def is_array(value: Any) -> bool:
 
 
 def describe(value: Any) -> str:
-    return f"the {type(value).__name__}"
+    return "the array" if isinstance(value, Numbered) else f"the {type(value).__name__}"
 
 
 def kind(value: Any) -> str:
+    if isinstance(value, Numbered):
+        return "array"
     return (
         "xarray"
         if hasattr(type(value), "coords")
@@ -62,26 +90,43 @@ def as_asked(value: Any, options: Reading) -> Any:
 
 
 def read(value: Any) -> Iterator[Piece]:
-    reader = {"xarray": _xarray, "AnnData": _anndata, "DataFrame": _frame}[kind(value)]
-    return reader(value, f"The {type(value).__name__}")
+    reader = {"xarray": _xarray, "AnnData": _anndata, "array": _anndata, "DataFrame": _frame}[kind(value)]
+    return reader(value, f"T{describe(value)[1:]}")
 
 
 def texts(values: Any) -> list[str]:
     return [name.decode() if isinstance(name, bytes) else str(name) for name in np.asarray(values).tolist()]
 
 
+def split_frame(frame: Any, described: Collection[str] = ()) -> tuple[Any, Any]:
+    """A DataFrame's features; and its metadata, which is the columns of words and those that are `described`."""
+    labels = texts(frame.columns)
+    is_metadata = np.array([dtype.kind not in "buif" for dtype in frame.dtypes], bool) | np.isin(
+        labels, [*described]
+    )
+    for column in np.flatnonzero(is_metadata):
+        cells = frame.iloc[:, column].dropna().astype(str)
+        numbers = cells.map(lambda cell: bool(NUMBER.fullmatch(cell.strip()))).astype(bool)
+        if (
+            frame.dtypes.iloc[column] == np.dtype(object)
+            and labels[column] not in described
+            and 0.5 < numbers.mean() < 1
+        ):
+            raise GenoscaleError(
+                f"The column {labels[column]!r} mixes numbers with {examples(cells[~numbers])}. Mend it."
+            )
+    is_feature = ~is_metadata & ~np.isin(labels, [*NOT_FEATURES])
+    return frame if is_feature.all() else frame.loc[:, is_feature], frame.loc[:, is_metadata].rename(
+        columns=str, index=str
+    )
+
+
 def _frame(frame: Any, where: str) -> Iterator[Piece]:
     if frame.ndim != 2:
         raise GenoscaleError(f"{where} is not a table. Give a DataFrame whose rows are samples.")
+    frame = split_frame(frame)[0]
     features, samples = texts(frame.columns), texts(frame.index)
     check_samples(samples, where)
-    if wordy := [
-        name for name, dtype in zip(features, frame.dtypes, strict=True) if dtype.kind not in "buif"
-    ]:
-        raise GenoscaleError(
-            f"{where} has columns that are not numbers: {examples(wordy)}. "
-            "Drop them; the samples' names belong in the index."
-        )
     yield Piece(features, samples)
     step = max(1, PIECE_BYTES // (8 * len(samples)))
     for start in range(0, len(features), step):

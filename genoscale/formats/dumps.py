@@ -45,6 +45,12 @@ def read(source: Source) -> Iterator[Kmers]:
     found = _KMER.fullmatch("".join(lines[1:2])) if as_fasta else _LINE.fullmatch(lines[0])
     if not found:
         raise source.error(first, f"expected a k-mer of at most {MAX_K} bases and its count. Check --format.")
+    if padded := [number for number, text in source.records.items() if re.search(r"\s0[01]+\s*$", text)]:
+        raise source.error(
+            padded[0],
+            "the number starts with 0, so it is a string of presences, as AgRenSeq writes, and no count. "
+            "Write it as a table, with a column for each sample.",
+        )
     k, pending, line = len(found[1]), -1, first
     for chunk in source.text.chunks(first):
         keys = np.empty((min(chunk.n_lines, chunk.size // k + 1), -(-k // 32)), np.uint64)

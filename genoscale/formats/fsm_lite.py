@@ -12,11 +12,13 @@ from genoscale.errors import GenoscaleError, examples
 from genoscale.formats import entries
 from genoscale.formats.pieces import PIECE_BYTES, Piece, check_sample_count
 from genoscale.formats.source import Source
+from genoscale.sequence.dna import is_dna, reverse_complement
 from genoscale.text.numbers import MAX_COUNT
 from genoscale.text.stream import PADDING, Chunk, words
 from genoscale.text.threads import in_order
 
 _START = re.compile(r"\|[ \t]+\S+:\d+(\s|$)|\s\|\s*$")
+_WITH_GAPS = re.compile(r"[ACGTN]{9,}")
 _MULTIPLIER = 0x9E3779B97F4A7C15
 
 
@@ -75,7 +77,7 @@ class _Samples:
 
 def read(source: Source) -> Iterator[Piece]:
     samples: list[str] = []
-    table, row = _Samples(), 0
+    table, row, unknown = _Samples(), 0, 0
     known = table.closed()
 
     def begin(chunk: Chunk) -> tuple[Chunk, _Rows]:
@@ -88,8 +90,9 @@ def read(source: Source) -> Iterator[Piece]:
         while True:
             samples += (new := table.names(len(samples)))
             check_sample_count(len(samples), source.path)
-            yield Piece(rows.features, new, rows.counts, row)
-            row += len(rows.features)
+            features, counts = _as_counted(rows.features, rows.counts)
+            yield Piece(features, new, counts, row - unknown)
+            row, unknown = row + len(rows.features), unknown + len(rows.features) - len(features)
             if rows.position == chunk.size:
                 break
             if rows.status == entries.TABLE_FULL and not has_room:
@@ -104,6 +107,21 @@ def read(source: Source) -> Iterator[Piece]:
             )
         if known.count < table.count:
             known = table.closed()
+    if unknown:
+        source.notes.append(
+            f"{source.path}: left out {unknown:,} sequences with N, which are gaps in the assemblies."
+        )
+
+
+def _as_counted(names: list[str], counts: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """As `predict` counts in a genome. fsm-lite takes N for a base, and counts a palindrome on both strands."""
+    if "N" in "".join(names):
+        kept = [i for i, name in enumerate(names) if "N" not in name or not _WITH_GAPS.fullmatch(name)]
+        names, counts = [names[i] for i in kept], counts[kept]
+    for row in np.flatnonzero(np.bitwise_or.reduce(counts, axis=1) & 1 == 0).tolist():
+        if is_dna(names[row]) and names[row] == reverse_complement(names[row]):
+            counts[row] >>= 1
+    return names, counts
 
 
 def _fault(source: Source, chunk: Chunk, status: int, start: int, fault: int) -> GenoscaleError:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from genoscale.errors import GenoscaleError, examples
+from genoscale.formats import biom
 from genoscale.formats.arrays import texts
 from genoscale.formats.pieces import SLAB_BYTES, Piece, check_finite, check_samples
 from genoscale.formats.source import Source
@@ -26,18 +27,21 @@ def opened(path: Path) -> Iterator[Any]:
         with h5py.File(path, "r", rdcc_nbytes=0) as file:
             yield file
     except ImportError:
-        raise GenoscaleError(f"Reading {path} needs anndata and h5py: pip install anndata h5py.") from None
+        raise GenoscaleError(f"Reading {path} needs anndata: pip install anndata.") from None
     except GenoscaleError:
         raise
     except (OSError, KeyError, ValueError, IndexError, TypeError) as error:
         raise GenoscaleError(
-            f"Cannot read {path} as AnnData or 10x HDF5 ({error}). "
-            "Copy it again, or save it with a current anndata; for BIOM, run `biom convert --to-tsv`."
+            f"Cannot read {path} as AnnData, BIOM or 10x HDF5 ({error}). "
+            "Copy it again, or save it with a current anndata."
         ) from error
 
 
 def read(source: Source) -> Iterator[Piece]:
     with opened(source.path) as file:
+        if "observation" in file:
+            yield from biom.read_hdf5(source, file)
+            return
         if "obs" in file:
             matrix, features, samples = _anndata(file, source)
         else:

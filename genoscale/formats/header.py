@@ -21,7 +21,10 @@ _GLANCE = 200  # characters or cells of a row that are enough to tell its kind
 
 @dataclass(frozen=True)
 class Header:
-    """`labels` has one entry for each column of the rows, some of which are in `rows`."""
+    """`labels` has one entry for each column of the rows, some of which are in `rows`.
+
+    It is empty for a name and a count on each line, without a header.
+    """
 
     line: int
     separator: str
@@ -44,10 +47,13 @@ def find_header(source: Source, separator: str | None = None) -> Header:
     index = 0 if source.options.skip_lines is not None else _header_index(rows, width)
     line, labels, body = numbers[index], rows[numbers[index]], [rows[n] for n in numbers[index + 1 :]]
     if source.options.skip_lines is None and _is_like_the_rows(labels, body, width):
+        if width == 2:
+            return Header(line, separator, [], body)
         raise source.error(
             line,
-            f"the table has no header: it starts with {examples(labels)}. Add a line of sample names, or "
-            f"pass --sample-names FILE. If this is the header, pass --skip-lines {line - 1}.",
+            f"the first row, {examples(labels)}, looks like the rows of counts below it, and not like a header. "
+            "Add a line of sample names above it, or give them with --sample-names FILE. If these numbers are the "
+            "samples' names, write `id` in the row's first cell.",
         )
     if any(not rows[number][0].startswith("#") for number in numbers[:index]):
         source.notes.append(f"{source.path}: took line {line} for the header, and skipped what is above it.")

@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from genoscale.errors import GenoscaleError, examples
-from genoscale.formats import arrays, file_list, genolearn, kmtricks, matrix_market, registry
+from genoscale.formats import arrays, file_list, genolearn, genotypes, kmtricks, matrix_market, registry
 from genoscale.formats.location import Location, is_zarr
 from genoscale.formats.source import SEQUENCE_FILE, Source, is_pipe, sample_name
 from genoscale.settings.reading import Reading
+from genoscale.text.stream import Text
 
 log = logging.getLogger("genoscale")
+_INDEX_FILE = re.compile(r"\.(tbi|csi|fai|gzi|nosex)$")
+_IN_OWN_FOLDER = ("quant.sf", "abundance.tsv", "ReadsPerGene.out.tab")
 _MATRIX_FILE = re.compile(r".*\.mtx(\.\w+)?")
 
 
@@ -36,17 +39,22 @@ class SampleFiles:
 def expand(inputs: Any, options: Reading) -> list[Any]:
     """A path, `SampleFiles`, Zarr or array for each input. A folder or a list stands for the files in it."""
     registry.named(options.format)
+    inputs = arrays.named(inputs)
     single = isinstance(inputs, str | os.PathLike) or arrays.is_array(inputs) or hasattr(inputs, "shape")
     found: list[Any] = []
     for item in [inputs] if single or not isinstance(inputs, Iterable) else inputs:
-        if arrays.is_array(item):
+        if arrays.is_array(item := arrays.named(item)):
             found.append(item)
         elif isinstance(item, str | os.PathLike):
-            found += [Location.of(item)] if is_zarr(item) else _files(item, options)
+            found += (
+                [Location.of(item)]
+                if is_zarr(item) and not genotypes.recognise(Path(item))
+                else _files(item, options)
+            )
         else:
             raise GenoscaleError(
-                f"Cannot read a {type(item).__name__}. Give a path, a DataFrame whose rows are samples, "
-                "or a DataArray over 'sample' and 'feature'."
+                f"Cannot read a {type(item).__name__}. Give a path; a DataFrame, array or sparse matrix whose rows "
+                "are samples; an AnnData; or a DataArray over 'sample' and 'feature'."
             )
     paths = [item for item in found if isinstance(item, Path)]
     # How the files among the inputs are laid out says nothing against the others.
@@ -61,6 +69,13 @@ def expand(inputs: Any, options: Reading) -> list[Any]:
     matrices = [path for path in paths if _MATRIX_FILE.fullmatch(path.name)]
     if names := {file for matrix in matrices for file in matrix_market.name_files(matrix)}:  # as from `10x/*`
         found = [item for item in found if not (isinstance(item, Path) and item in names)]
+    if beside := {
+        file for path in paths if path.is_file() for file in genotypes.files(path)
+    }:  # as from `plink.*`
+        found = [item for item in found if not (isinstance(item, Path) and item in beside)]
+    if (summaries := [path for path in paths if _is_summary(path, options)]) and len(summaries) < len(found):
+        log.info(f"Passing over featureCounts' summaries: {examples(path.name for path in summaries)}.")
+        found = [item for item in found if not (isinstance(item, Path) and item in summaries)]
     if not found:
         raise GenoscaleError("There are no inputs. Name at least one file.")
     if (pipes := list(filter(is_pipe, paths)))[1:]:
@@ -72,6 +87,8 @@ def expand(inputs: Any, options: Reading) -> list[Any]:
 
 def files_read(path: Path, options: Reading) -> list[Path]:
     """Every file on which the reading of an input depends."""
+    if genotypes.recognise(path):
+        return [path, *genotypes.files(path)]
     if path.is_dir():
         return [path / genolearn.FEATURES, *genolearn.files(path)]
     is_matrix = ".mtx" in path.name or registry.named(options.format) == "mtx"
@@ -84,16 +101,28 @@ def _files(given: str | os.PathLike[str], options: Reading) -> list[Path | Sampl
     if not is_pipe(path) and not path.exists():
         cure = "Download it first." if "://" in str(given) else "Check the path."
         raise GenoscaleError(f"{given} does not exist. {cure}")
-    if is_pipe(path) or genolearn.is_folder(path):
+    if is_pipe(path) or genolearn.is_folder(path) or genotypes.recognise(path):
         return [path]
     if path.is_dir():
         return _in_folder(path, options)
+    if kmtricks.names_file(path, options) and "matrix_" in path.name and _is_empty(path):
+        return []
     if (format := registry.glance(path, options)) != registry.LIST:
         return [_item(path, format)]
     with Source(path, options) as source:
         entries = file_list.read(source)
     own = Reading(format=options.format)
-    return [SampleFiles(name, paths, registry.glance(paths[0], own)) for name, paths in entries]
+    listed = [SampleFiles(name, paths, registry.glance(paths[0], own)) for name, paths in entries]
+    return [one.paths[0] if one.format == registry.GENOTYPES else one for one in listed]
+
+
+def _is_summary(path: Path, options: Reading) -> bool:
+    return path.suffix == ".summary" and registry.glance(path, options) == registry.SUMMARY
+
+
+def _is_empty(path: Path) -> bool:
+    with Text(path, limit=64) as text:
+        return not text.head()
 
 
 def _item(path: Path, format: str | None) -> Path | SampleFiles:
@@ -111,6 +140,10 @@ def _in_folder(folder: Path, options: Reading) -> list[Path | SampleFiles]:
     files = sorted(
         file for file in folder.iterdir() if not file.is_dir() and not file.name.startswith(hidden)
     )
+    files = [file for file in files if not _INDEX_FILE.search(file.name)]
+    files = sorted(file for name in _IN_OWN_FOLDER for file in folder.glob(f"*/{name}")) or files
+    if files and kmtricks.names_file(files[0], options):  # a partition may have no k-mers
+        files = [file for file in files if not _is_empty(file)]
     if not files:
         raise GenoscaleError(f"The folder {folder} has no files to read. Name the files themselves.")
     if matrices := [file for file in files if _MATRIX_FILE.fullmatch(file.name)]:

@@ -15,7 +15,7 @@ from genoscale.text.stream import read_lines
 
 FILE_OF_FILES = "kmtricks.fof"
 _ROW = re.compile(r"([ACGT]{8,})[ \t]\d+[ \t]\d")
-_ENTRY = re.compile(r"(.+?)\s+:|([^:]+):\s")
+_ENTRY = re.compile(r"(.+?)\s+:|([^:]+):(?:\s|\S*[/.])")
 
 
 def names_file(path: Path, options: Reading) -> Path | None:

@@ -16,7 +16,7 @@ from genoscale.text.stream import Chunk, read_lines
 from genoscale.text.threads import in_order
 
 _BANNER = re.compile(
-    r"%%matrixmarket\s+matrix\s+coordinate\s+(integer|real|pattern)\s+(general|symmetric)\s*"
+    r"%%matrixmarket\s+matrix\s+coordinate\s+((?:unsigned-)?integer|real|double|pattern)\s+(general|symmetric)\s*"
 )
 _SIZES = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})\s+(\d{1,30})\s*")
 

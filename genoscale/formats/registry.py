@@ -7,12 +7,14 @@ from pathlib import Path
 
 from genoscale.errors import GenoscaleError
 from genoscale.formats import (
+    biom,
     dumps,
     fasta,
     fastq,
     file_list,
     fsm_lite,
     genolearn,
+    genotypes,
     hdf5,
     kmtricks,
     matrix_market,
@@ -20,20 +22,24 @@ from genoscale.formats import (
     table,
 )
 from genoscale.formats.pieces import Piece
+from genoscale.formats.producers import RUN_SUMMARY, find_producer
 from genoscale.formats.source import Source, is_pipe
 from genoscale.settings.option import flag
 from genoscale.settings.reading import Reading
+from genoscale.text.workbook import is_workbook
 
 DUMP, FASTA, FASTQ, HDF5, FSM_LITE, LIST = "dump", "fasta", "fastq", "hdf5", "fsm-lite", "list"
+GENOTYPES, SUMMARY = "genotypes", "summary"
 OF_ONE_SAMPLE = (DUMP, FASTA, FASTQ)
 # A matrix's module has `read(source)`, which yields pieces.
 _MATRICES = {
     FSM_LITE: fsm_lite, "table": table, "roary": roary, "kmtricks": kmtricks,
-    "mtx": matrix_market, HDF5: hdf5, "genolearn": genolearn,
+    "mtx": matrix_market, HDF5: hdf5, "genolearn": genolearn, "biom": biom, GENOTYPES: genotypes,
 }  # fmt: skip
 # Text that none of these recognises is a table.
 _SIGNS = {
     FASTQ: fastq,
+    "biom": biom,
     "mtx": matrix_market,
     "roary": roary,
     FSM_LITE: fsm_lite,
@@ -43,10 +49,11 @@ _SIGNS = {
 }
 _ALIASES = {
     **dict.fromkeys(["fsm", "unitig", "unitigs", "unitig-caller", "unitig-counter", "pyseer"], FSM_LITE),
-    **dict.fromkeys(["rtab", "csv", "tsv", "featurecounts", "biom"], "table"),
+    **dict.fromkeys(["rtab", "csv", "tsv", "featurecounts"], "table"),
     **dict.fromkeys(["kmc", "jellyfish"], DUMP),
     **dict.fromkeys(["h5ad", "anndata", "h5"], HDF5),
     **dict.fromkeys(["10x", "matrix-market"], "mtx"),
+    **dict.fromkeys(["vcf", "bcf", "plink", "bed"], GENOTYPES),
     "panaroo": "roary",
 }
 NAMES = [*_MATRICES, *OF_ONE_SAMPLE]
@@ -55,11 +62,14 @@ _DELIMITED = _TEXT | {"separator", "decimal"}
 LAYOUT = _DELIMITED | {"samples_as_rows", "sample_names"}
 # The options that each kind of input takes.
 _TAKES = {
-    "table": _DELIMITED | {"samples_as_rows", "drop_columns"},
+    "table": _DELIMITED | {"samples_as_rows", "drop_columns", "rank"},
+    "biom": _TEXT | {"rank"},
+    GENOTYPES: {"format"},
+    "array": set(),
     "roary": _DELIMITED | {"drop_columns"},
     "kmtricks": _DELIMITED | {"sample_names"},
     "mtx": _TEXT | {"samples_as_rows"},
-    HDF5: {"format", "layer"},
+    HDF5: {"format", "layer", "rank"},
     "Zarr": {"variable", "sample_dim", "feature_dim"},
     "DataFrame": {"samples_as_rows", "drop_columns"},
     "AnnData": {"layer"},
@@ -100,10 +110,14 @@ def detect(source: Source) -> str:
 
 def glance(path: Path, options: Reading) -> str | None:
     """The format that a file's first lines suggest, at little cost; None if they cannot be read."""
+    if is_workbook(path):
+        return "table"
     try:
         with Source(path, options, limit=_GLANCE) as source:
             format = _format(source)
-            may_list = format != HDF5 and named(options.format) in (None, *OF_ONE_SAMPLE)
+            if format == "table" and (found := find_producer(source)):
+                return SUMMARY if found[0] is RUN_SUMMARY else format
+            may_list = format not in (HDF5, GENOTYPES) and named(options.format) in (None, *OF_ONE_SAMPLE)
             is_sequence = fasta.recognise(source) or fastq.recognise(source) if may_list else True
             return (
                 LIST
@@ -132,12 +146,16 @@ def _format(source: Source) -> str:
     path, chosen = source.path, named(source.options.format)
     if genolearn.is_folder(path):
         return chosen or "genolearn"
-    if chosen in (None, "mtx") and not is_pipe(path) and os.access(path, os.R_OK) and path.is_file():
+    if genotypes.recognise(path):
+        return GENOTYPES
+    if chosen in (None, "mtx", "biom") and not is_pipe(path) and os.access(path, os.R_OK) and path.is_file():
         with path.open("rb") as file:
             if file.read(len(hdf5.SIGNATURE)) == hdf5.SIGNATURE:
                 return HDF5
     if chosen:
-        return chosen
+        return "table" if chosen == "biom" and not biom.recognise(source) else chosen
+    if is_pipe(path) and next(iter(source.head.values())).startswith("##fileformat=VCF"):
+        raise GenoscaleError(f"{path} is a pipe of VCF. Save it as a file.")
     return next((name for name, module in _SIGNS.items() if module.recognise(source)), "table")
 
 

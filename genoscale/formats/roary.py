@@ -4,14 +4,13 @@ import csv
 import re
 from collections.abc import Iterator
 
-import numpy as np
-
-from genoscale.errors import GenoscaleError, examples
+from genoscale.errors import GenoscaleError
 from genoscale.formats.header import Header, check_width
-from genoscale.formats.pieces import PIECE_BYTES, Piece, check_samples
+from genoscale.formats.marks import ABSENT, read_marks
+from genoscale.formats.pieces import Piece, check_samples
 from genoscale.formats.source import Source
 from genoscale.formats.table import by_feature, dropped_columns, refuse_totals
-from genoscale.text.separators import split, trim
+from genoscale.text.separators import split
 
 _SECOND_LABEL = re.compile(r"""gene[" ]*([,;\t])[" ]*non.unique.gene.name""", re.IGNORECASE)
 _TAG = re.compile(r"[^\s\d]*\d")
@@ -21,8 +20,6 @@ _ANNOTATIONS = {
     "genomefragment", "orderwithinfragment", "accessoryfragment", "accessoryorderwithfragment", "qc",
     "mingroupsizenuc", "maxgroupsizenuc", "avggroupsizenuc",
 }  # fmt: skip
-# R and pandas write NA or NaN for the empty cells that they read.
-_ABSENT = frozenset(mark + pad for mark in ("", "0", "0.0", "-", "NA", "NaN", "nan") for pad in ("", " "))
 
 
 def recognise(source: Source) -> bool:
@@ -46,7 +43,7 @@ def read(source: Source) -> Iterator[Piece]:
             )
     samples = [header.labels[column] for column in columns]
     check_samples(samples, f"{source.path}, line {header.line},")
-    return by_feature(samples, refuse_totals(source, _presence(source, header, name, columns)))
+    return by_feature(samples, refuse_totals(source, read_marks(source, header, name, columns)))
 
 
 def _find_header(source: Source) -> Header:
@@ -67,33 +64,6 @@ def _holds_tags(rows: list[list[str]], column: int) -> bool:
     cells = [row[column] for row in rows if column < len(row)]
     if len(set(cells)) == len(cells) and all(map(_TAG.match, cells[:3])):
         return True
-    tags = [cell for cell in cells if cell not in _ABSENT and not cell.isdecimal()]
+    tags = [cell for cell in cells if cell not in ABSENT and not cell.isdecimal()]
     wordy = sum(not _TAG.match(cell) for cell in tags)
     return 2 * wordy <= len(tags) and 2 * len(set(tags)) >= len(tags)
-
-
-def _presence(
-    source: Source, header: Header, name: int, columns: list[int]
-) -> Iterator[tuple[list[str], np.ndarray]]:
-    width, absent = len(header.labels), bytearray()
-    names: list[str] = []
-
-    def rows_held() -> tuple[list[str], np.ndarray]:
-        return names, 1 - np.frombuffer(absent, np.uint8).reshape(-1, width).take(columns, axis=1)
-
-    rows = csv.reader(source.text.lines(header.line + 1), delimiter=header.separator, skipinitialspace=True)
-    for row in rows:
-        if not any(map(str.strip, row)):
-            continue
-        if len(row) < width or trim(row[width:]) or not row[name].strip():
-            raise source.error(
-                header.line + rows.line_num,
-                f"expected a gene's name and {width:,} cells in all, but the row {examples(row[:1])} has "
-                f"{len(row):,}. Mend the row; a cell that holds the separator needs quotes.",
-            )
-        names.append(row[name].strip())
-        absent += bytes(map(_ABSENT.__contains__, row))[:width]
-        if len(absent) >= PIECE_BYTES:
-            yield rows_held()
-            names, absent = [], bytearray()
-    yield rows_held()

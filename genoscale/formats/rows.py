@@ -39,9 +39,21 @@ class Columns:
         return others[np.searchsorted(others, positions)] - positions
 
 
-def read_rows(source: Source, columns: Columns, first_line: int) -> Iterator[tuple[list[str], np.ndarray]]:
-    """Names and values, rows by columns, of all the lines from `first_line` on."""
-    return in_order(partial(parse_chunk, source, columns), source.text.chunks(first_line), source.threads)
+def read_rows(
+    source: Source, columns: Columns, first_line: int, texts: dict[int, list[str]] | None = None
+) -> Iterator[tuple[list[str], np.ndarray]]:
+    """Names and values, rows by columns, of all the lines from `first_line` on. `texts` gathers some columns' cells."""
+
+    def gathered(chunk: Chunk) -> Chunk:
+        for row in filter(None, (split(line, columns.separator) for line in chunk.text().split("\n"))):
+            for column, cells in (texts or {}).items():
+                cells.append(row[column] if column < len(row) else "")
+        return chunk
+
+    chunks = source.text.chunks(first_line)
+    return in_order(
+        partial(parse_chunk, source, columns), map(gathered, chunks) if texts else chunks, source.threads
+    )
 
 
 def parse_chunk(
@@ -90,7 +102,7 @@ class _LineError(Exception):
 
 def _parse_line(line: str, columns: Columns) -> tuple[str, list[float]] | None:
     row, labels = split(line, columns.separator), columns.labels
-    if not row:
+    if not row or row[0].startswith("!series_matrix"):
         return None
     if len(row) > len(labels):
         raise _LineError(
@@ -107,10 +119,11 @@ def _parse_line(line: str, columns: Columns) -> tuple[str, list[float]] | None:
             f"the row {examples(row[:1])} has {len(row):,} of {len(labels):,} cells. {cure}"
         )
     name = row[columns.name] if columns.name >= 0 else ""
-    return name or UNNAMED, [_value(row[column], column, columns) for column in columns.values]
+    return name or UNNAMED, [_value(row, column, columns) for column in columns.values]
 
 
-def _value(cell: str, column: int, columns: Columns) -> float:
+def _value(row: list[str], column: int, columns: Columns) -> float:
+    cell = row[column]
     text = cell.strip().lower().replace("\N{MINUS SIGN}", "-")
     other_mark = "," if columns.decimal == "." else "."
     label = columns.labels[column]
@@ -122,7 +135,12 @@ def _value(cell: str, column: int, columns: Columns) -> float:
         )
     elif not NUMBER.fullmatch(text):
         problem = f"{examples([cell])} is not a number. Mend it."
-        if columns.name >= 0:
+        if columns.name >= 0 and sum(not NUMBER.fullmatch(row[i]) for i in columns.values) > max(
+            1, len(columns.values) / 2
+        ):
+            problem = f"the row {row[columns.name]!r} holds words, such as {examples([cell])}, among rows of counts."
+            problem += " Move it to the top, or remove it."
+        elif columns.name >= 0:
             problem += f" If the column is an annotation, pass --drop-column {label!r}."
             problem += " The rows' names must come first."
     elif other_mark in text:

@@ -6,16 +6,18 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from genoscale.errors import GenoscaleError
+from genoscale.kinds import Kind
 from genoscale.settings.reading import Reading
 from genoscale.text.stream import STDIN, Text
 
 SMALL_BYTES = 2**18  # read in less time than it takes to start threads
 _SEQUENCES = "fa|fas|fasta|fna|ffn|fsa|fq|fastq"
 _ENDINGS = re.compile(
-    r"(\.(gz|bgz|bz2|xz|zst|txt|tsv|tab|csv|out|dump[a-z_-]*|kmc|jf|jellyfish|kmers?|counts?"
-    rf"|{_SEQUENCES}))+$",
+    r"(\.(gz|bgz|bz2|xz|zst|txt|tsv|tab|csv|out|dump[a-z_-]*|kmc|jf|jellyfish|kmers?|counts?|htseq"
+    rf"|sf|(genes|isoforms)\.results|bracken|k?report2?|xlsx|vcf|{_SEQUENCES})|[._]?ReadsPerGene)+$",
     re.IGNORECASE,
 )
 SEQUENCE_FILE = re.compile(rf"\S\.({_SEQUENCES})(\.(gz|bgz|bz2|xz|zst))?$", re.IGNORECASE)
@@ -34,6 +36,10 @@ class Source:
     advance: Callable[[float], None] | None = None
     limit: int | None = None
     notes: list[str] = field(default_factory=list)
+    # What a reader learns: metadata in the order of the samples, the features' kind, and whether absence is a zero.
+    variables: dict[str, list[Any]] = field(default_factory=dict)
+    kind: Kind | None = None
+    lists_present: bool = False
     _stack: ExitStack = field(default_factory=ExitStack)
 
     def __post_init__(self) -> None:
@@ -81,4 +87,6 @@ def sample_name(path: Path) -> str:
     >>> sample_name(Path("dumps/100052.1246450.dump.txt.gz"))
     '100052.1246450'
     """
-    return _ENDINGS.sub("", path.name) or path.name
+    name = _ENDINGS.sub("", path.name)
+    # Some programs write a folder for each sample.
+    return path.absolute().parent.name if name in ("quant", "quant.genes", "abundance", "") else name

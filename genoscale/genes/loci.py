@@ -10,10 +10,11 @@ import pandas as pd
 
 from genoscale.errors import GenoscaleError
 from genoscale.evidence.ballot import voting
-from genoscale.genes.joining import join_overlapping
+from genoscale.genes.joining import Joined, join_overlapping
 from genoscale.genes.naming import COLUMNS, FOREIGN, PLACED, Queries, name_sequences
 from genoscale.genes.reference import Reference, read_references
-from genoscale.kinds import LABELS, Kind
+from genoscale.genes.variants import name_variants
+from genoscale.kinds import LABELS, Kind, Variants
 from genoscale.sequence.dna import reverse_complement
 from genoscale.store.matrix import Matrix
 
@@ -49,7 +50,7 @@ def references_for(kind: Kind, paths: Sequence[str]) -> list[Reference]:
         raise GenoscaleError(
             "--reference places sequences and variants, but these features are only names. Omit it."
         )
-    return read_references(paths)
+    return read_references(paths, needs_sequence=not isinstance(kind, Variants))
 
 
 def name_features(
@@ -59,31 +60,30 @@ def name_features(
     others: Sequence[str] = (),
 ) -> FeatureNames:
     """Each group is a feature and its equivalents. The earlier a name comes, the more care it gets."""
-    kind = matrix.kind
-    units = [
-        [one.upper() for name in voting(own, len(groups)) for one in kind.sequences(name)] or [""]
-        for own in groups
-    ]
-    joined = [join_overlapping(own) for own in units]
+    kind, are_variants = matrix.kind, isinstance(matrix.kind, Variants)
+    units = [voting(own, len(groups)) for own in groups]
+    if are_variants:
+        joined = [[Joined("", [i]) for i in range(len(own))] for own in units]
+    else:
+        units = [[one.upper() for name in own for one in kind.sequences(name)] or [""] for own in units]
+        joined = [join_overlapping(own) for own in units]
     # Every group's first sequence comes before any group's second.
     numbered = [[(group, i) for i in range(len(own))] for group, own in enumerate(units)]
     order = [pair for rank in zip_longest(*numbered) for pair in rank if pair]
-    rest = (
-        list(others)
-        if kind.complete_length
-        else ["".join(kind.sequences(name)[:1]).upper() for name in others]
-    )
-    sequences = [*(units[group][i] for group, i in order), *rest]
-    if kind.complete_length:
-        queries = Queries.in_genomes(matrix, sequences, max(len(groups), _CLOSE))
+    sequences, row_of = [units[group][i] for group, i in order], {pair: row for row, pair in enumerate(order)}
+    if are_variants:
+        table, sequences = name_variants([*sequences, *others], references), [""] * len(order)
+    elif kind.complete_length:
+        table = name_sequences(
+            Queries.in_genomes(matrix, [*sequences, *others], max(len(groups), _CLOSE)), references
+        )
     else:
         wholes = {
             (group, i): one.sequence for group, own in enumerate(joined) for one in own for i in one.members
         }
-        queries = Queries(
-            sequences, [_flanks(units[group][i], wholes[group, i]) for group, i in order], [], None
-        )
-    table, row_of = name_sequences(queries, references), {pair: row for row, pair in enumerate(order)}
+        flanks = [_flanks(units[group][i], wholes[group, i]) for group, i in order]
+        rest = ["".join(kind.sequences(name)[:1]).upper() for name in others]
+        table = name_sequences(Queries([*sequences, *rest], flanks, [], None), references)
     members = table[: len(order)].assign(
         group=[group for group, _ in order], sequence=sequences[: len(order)]
     )

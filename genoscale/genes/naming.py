@@ -75,7 +75,9 @@ def name_sequences(queries: Queries, references: Sequence[Reference]) -> pd.Data
         fill(table, rows[once], reference, places[once], named)
         several = (found.counts > 1) & (table["gene"][rows] == "")
         _fill_several(table, rows[several], reference, found.places[several])
-    if queries.flanks:  # without its surroundings, an allele that the reference lacks may only seem foreign
+    if (
+        queries.flanks and queries.k
+    ):  # without its surroundings, an allele that the reference lacks may only seem foreign
         table["placement"][len(queries.flanks) :][table["placement"][len(queries.flanks) :] == FOREIGN] = (
             UNPLACED
         )

@@ -13,21 +13,32 @@ from genoscale.formats import registry
 from genoscale.formats.inputs import SampleFiles, expand
 from genoscale.formats.pairs import paired
 from genoscale.formats.source import Source, is_pipe, sample_name
+from genoscale.kinds import Variants
 from genoscale.predict.genomes import Searcher
+from genoscale.predict.genotypes import has_genotypes, judge_genotypes
 from genoscale.predict.judging import Judged
 from genoscale.predict.lookup import lookup, opened
 from genoscale.predict.matching import judge_tables
 from genoscale.predict.rule import Rule
-from genoscale.settings.reading import Reading
+from genoscale.settings.reading import Reading, check_missing
 
 
 def judge_inputs(rule: Rule, data: Any, missing: str, options: Reading) -> Judged:
     """Samples come in the order of the inputs, except that those of tables come last."""
-    if missing not in ("error", "zero"):
-        raise GenoscaleError(f"--missing must be error or zero, not {missing!r}.")
+    check_missing(missing)
     if options.k:
         raise GenoscaleError("The model knows the length of its k-mers. Omit -k.")
     searcher, items = Searcher(rule, rule.ballot(), options), expand(data, options)
+    if isinstance(rule.kind, Variants):
+        items = [opened(item, options) for item in items]
+        if any(map(has_genotypes, items)):
+            judged = judge_genotypes(
+                rule,
+                searcher.ballot,
+                [item.paths[0] if isinstance(item, SampleFiles) else item for item in items],
+            )
+            _check_distinct(judged.samples.tolist())
+            return judged
     if not searcher.applies:
         return judge_tables(rule, searcher.ballot, items, missing, options)
     items, parts, tables = paired([opened(item, options) for item in items]), [], []

@@ -72,7 +72,7 @@ def judge(
         observed = _only_firsts(ballot, observed)
     votes = vote(ballot, rule.sites or [Site()] * len(rule.features), observed, check.gapped)
     check.refuse(
-        (votes.sought == 0).any(axis=0),
+        (votes.sought == 0).any(axis=0) & bool(genomes),
         "Its k-mers are not as long as the model's. Count it with the same k.",
     )
     values, otherwise = (transform(np.nan_to_num(one)) for one in (votes.counts, votes.otherwise))

@@ -22,7 +22,7 @@ from genoscale.predict.survey import Survey
 from genoscale.sequence.kmers import Kmers
 from genoscale.settings.reading import Reading
 from genoscale.store.profile import Profile
-from genoscale.store.variables import joined
+from genoscale.store.variables import from_cells, joined
 
 
 @dataclass(frozen=True)
@@ -82,9 +82,10 @@ class _Listing:
     variables: pd.DataFrame | None = None
     profile: Profile | None = None
     n_listed: int = 0
+    lists_present: bool = False  # whether any name that it lacks is a zero
 
     def measures(self, lengths: np.ndarray) -> np.ndarray:
-        return lengths == (self.exhaustive or -1)
+        return (lengths == (self.exhaustive or -1)) | self.lists_present
 
 
 def lookup(
@@ -140,7 +141,12 @@ def _read(item: Any, options: Reading, wanted: _Wanted, threads: int) -> _Listin
             )
         if format == registry.DUMP:
             return _from_dump(source, getattr(item, "sample", None) or sample_name(source.path), wanted)
-        return _from_pieces(str(source.path), registry.read(source, format), wanted)
+        listing = _from_pieces(str(source.path), registry.read(source, format), wanted)
+        return replace(
+            listing,
+            lists_present=source.lists_present,
+            variables=from_cells(listing.samples, source.variables),
+        )
 
 
 def _from_cohort(label: str, cohort: Cohort, wanted: _Wanted) -> _Listing:

@@ -81,6 +81,10 @@ def _observed(
             rows[voters.start] = table.add(np.where(gaps, 0, table.counts[rows[voters.start]]))
         elif np.isnan(table.counts[rows[voters.start]]).any():
             substituted.append(name)
+    if absent and (named := set(rule.features).intersection(found.samples)):
+        raise GenoscaleError(
+            f"The input is transposed: it has the features {examples(named)} as samples. See --samples-as-rows."
+        )
     _report(absent, substituted, len(rule.features), bool(found.counts), missing)
     return Observed(
         ballot.per_word(rows), np.array(table.counts, float).reshape(-1, len(found.samples)), whole=False

@@ -145,7 +145,7 @@ def _from_json(content: dict[str, Any], path: Path, trusted: Sequence[str]) -> R
         None
         if content["sites"] is None
         else tuple(
-            Site(one["most"], tuple(one["variants"]), one["one_allele"])
+            Site(**one | {"variants": tuple(one["variants"])})
             for one, _ in zip(content["sites"], features, strict=True)
         ),
         content["sketch"] and sketch_from_json(content["sketch"]),

@@ -57,7 +57,7 @@ def summary(result: FitRecord) -> str:
 def named_first(table: pd.DataFrame) -> pd.DataFrame:
     """A table of features as a terminal shows it. With a reference, it leads with their genes."""
     shown = table.drop(columns=COLUMNS, errors="ignore")
-    shown["feature"] = [shorten(name, 21 if "gene" in table else 40) for name in table["feature"]]
+    shown["feature"] = [shorten(name, 25 if "gene" in table else 48) for name in table["feature"]]
     if "gene" in table:
         named = zip(labels(table), table["placement"], strict=True)
         shown.insert(0, "gene", [shorten(label, 30) or f"({placement})" for label, placement in named])

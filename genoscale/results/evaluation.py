@@ -49,7 +49,7 @@ class EvaluationRecord(ScoredRecord):
 def score_calls(calls: Calls, target: str, joining: Joining, settings: Settings) -> EvaluationRecord:
     """Uncertain calls are scored with the rest, and samples without a call are counted."""
     family, samples = calls.rule.family, calls.table["sample"].tolist()
-    table = with_metadata(calls.variables, samples, joining.metadata, joining.sample_column)
+    table = with_metadata(calls.variables, samples, joining.metadata, joining.sample_column, settings.where)
     chosen = np.ones(len(table), bool) if settings.where is None else matching(table, settings.where)
     event = settings.event or calls.rule.settings.get("event")
     events = table[column_name(table, event)] if event else None

@@ -3,47 +3,93 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from genoscale.errors import GenoscaleError, examples, suggestion
+from genoscale.samples.antibiograms import by_drug
+from genoscale.samples.names import respelled
 from genoscale.samples.table import Row, read_tables
 from genoscale.text import cells
 
-INSDC_GAPS = ("not applicable", "missing", "not collected", "not provided", "restricted access")
 log = logging.getLogger("genoscale")
-Metadata: TypeAlias = str | os.PathLike | pd.DataFrame
+Metadata: TypeAlias = str | os.PathLike | pd.DataFrame | Sequence[str | os.PathLike | pd.DataFrame]
 _INDEX = "(index)"
 _UNNAMED = re.compile(r"\d+|\(index\)|Unnamed: \d+|X|index|row", re.IGNORECASE)
 _NAMES_SAMPLES = re.compile(r"sample|isolate|strain|genome|accession|name|(?:^|[\W_])id$", re.IGNORECASE)
 
 
-def join(source: Metadata, samples: Sequence[str], sample_column: str | None = None) -> pd.DataFrame:
-    """The metadata with one row for each of `samples`, in their order. Cells from a file stay text."""
+def join(
+    sources: Metadata, samples: Sequence[str], sample_column: str | None = None, where: str | None = None
+) -> pd.DataFrame:
+    """The metadata with one row for each of `samples`, in their order. Cells from a file stay text.
+
+    Of a sample's several rows, those are kept that match `where`.
+    """
+    listed = list(sources) if isinstance(sources, list | tuple) else [sources]
+    table, *others = (_join_one(one, samples, sample_column, where, len(listed) > 1) for one in listed)
+    for other in others:
+        for name in other:
+            if name in table:
+                own, new = cells.typed(table[name]), cells.typed(other[name])
+                both = own.notna() & new.notna()
+                if len(differing := table.index[both][own[both].map(_key) != new[both].map(_key)]):
+                    raise GenoscaleError(
+                        f"The metadata files differ in {name!r} for {examples(differing)}. Mend or rename one."
+                    )
+            table[name] = (
+                table[name].astype(object).where(own.notna(), other[name]) if name in table else other[name]
+            )
+    return table
+
+
+def _key(value: object) -> str:
+    return cells.folded(cells.spelling(value))
+
+
+def _join_one(
+    source: Any, samples: Sequence[str], sample_column: str | None, where: str | None, of_several: bool
+) -> pd.DataFrame:
     known = set(samples)
-    if isinstance(source, pd.DataFrame):
-        origin, table = "the metadata", _from_frame(source)
-    elif Path(source).suffix.lower() == ".h5ad":
+    if isinstance(source, pd.DataFrame) or Path(source).suffix.lower() == ".h5ad":
         from genoscale.formats.obs import read_obs
 
-        origin, table = str(source), _from_frame(read_obs(source))
+        origin, frame = (
+            ("the metadata", source) if isinstance(source, pd.DataFrame) else (str(source), read_obs(source))
+        )
+        transposed = len(known.intersection(map(str, frame.columns))) > max(1, len(frame.columns) / 2)
+        table = _from_frame(
+            frame.T.infer_objects() if transposed and known.isdisjoint(frame.index.astype(str)) else frame
+        )
+        for name, spellings in _respellings(
+            {name: _names(table[name]).tolist() for name in table}, known, origin
+        ).items():
+            table[name] = _names(table[name]).replace(spellings)
     else:
-        origin = str(source)
-        rows = max(read_tables(source), key=lambda rows: sum(not known.isdisjoint(row) for _, row in rows))
+        origin, sheets = str(source), [_upright(rows, known, str(source)) for rows in read_tables(source)]
+        rows = max(sheets, key=lambda rows: sum(not known.isdisjoint(row) for _, row in rows))
         table = _from_rows(rows, known, origin, sample_column)
-    key = column_name(table, sample_column) if sample_column else _sample_column(table, known, origin)
+    named = sample_column and not (
+        of_several and sample_column.casefold() not in map(str.casefold, table.columns)
+    )
+    key = column_name(table, sample_column or "") if named else _sample_column(table, known, origin)
     names = _names(table[key])
     if not names.isin(known).any():
         raise _no_overlap(origin, names, samples)
     table = table.assign(**{key: names})[names != ""].drop(
         columns=[_INDEX] * (key != _INDEX), errors="ignore"
     )
-    table = _without_repeats(table, key, known, origin).set_index(key, drop=key == _INDEX).rename_axis(None)
+    table = (
+        _without_repeats(table, key, known, origin, where)
+        .set_index(key, drop=key == _INDEX)
+        .rename_axis(None)
+    )
     if extra := [name for name in table.index if name not in known]:
         log.info(f"{len(extra):,} samples of {origin} are not in the matrix: {examples(extra)}.")
     if absent := [name for name in samples if name not in table.index]:
@@ -109,10 +155,7 @@ def _from_rows(rows: list[Row], known: set[str], origin: str, sample_column: str
 
 
 def _directed(table: pd.DataFrame, directives: dict[str, list[str]]) -> pd.DataFrame:
-    """Follow QIIME 2's rows `#q2:missing` and `#q2:types`."""
-    for name, scheme in zip(table, directives.get("#q2:missing", ()), strict=False):
-        if scheme.lower() == "insdc:missing":
-            table[name] = table[name].mask(table[name].str.lower().isin(INSDC_GAPS), "")
+    """Follow QIIME 2's row `#q2:types`."""
     for name, kind in zip(table, directives.get("#q2:types", ()), strict=False):
         if kind.lower() == "categorical":
             table[name] = cells.as_text(table[name]).astype("category")
@@ -179,21 +222,80 @@ def _sample_column(table: pd.DataFrame, known: set[str], origin: str) -> str:
     return best
 
 
-def _without_repeats(table: pd.DataFrame, key: str, known: set[str], origin: str) -> pd.DataFrame:
+def _upright(rows: list[Row], known: set[str], origin: str) -> list[Row]:
+    """With a row for each sample, under the matrix's name for it."""
+    columns = list(zip_longest(*(row for _, row in rows), fillvalue=""))
+    in_a_row = max((len(known.intersection(row)) for _, row in rows[:50]), default=0)
+    if in_a_row > 2 * max((len(known.intersection(column)) for column in columns), default=0):
+        first = max(range(min(50, len(rows))), key=lambda i: len(known.intersection(rows[i][1])))
+        kept = [rows[first][1], *(row for i, (_, row) in enumerate(rows) if i != first and _filled(row) > 1)]
+        return [(i, list(row)) for i, row in enumerate(zip_longest(*kept, fillvalue=""), 1)]
+    for column, spellings in _respellings(dict(enumerate(columns)), known, origin).items():
+        for _, row in rows:
+            row[column : column + 1] = [spellings.get(cell, cell) for cell in row[column : column + 1]]
+    return rows
+
+
+def _respellings(
+    columns: Mapping[Any, Sequence[str]], known: set[str], origin: str
+) -> dict[Any, dict[str, str]]:
+    """For the columns that then match the most samples, their names as the matrix spells them."""
+    exact = {key: len(known.intersection(cells)) for key, cells in columns.items()}
+    if (most := max(exact.values(), default=0)) == len(known):
+        return {}
+    tried = [
+        key
+        for key, cells in columns.items()
+        if (exact[key] == most if most else 20 * len(set(cells)) > len(cells))
+    ]
+    found = {key: respelled(columns[key], known) for key in tried}
+    best = max(map(len, found.values()), default=0)
+    if not best or (not most and best < min(len(known), len(next(iter(columns.values())))) / 10):
+        return {}
+    found = {key: own for key, own in found.items() if len(own) == best}
+    theirs, ours = next(iter(next(iter(found.values())).items()))
+    log.info(
+        f"{best:,} names in {origin} are matched with the matrix's in another spelling, "
+        f"such as {theirs!r} with {ours!r}."
+    )
+    return found
+
+
+def _without_repeats(
+    table: pd.DataFrame, key: str, known: set[str], origin: str, where: str | None
+) -> pd.DataFrame:
     repeated = table[table[key].duplicated(keep=False) & table[key].isin(known)]
-    if len(repeated):
-        values = (
-            repeated.drop(columns=key).apply(cells.typed).assign(**{key: repeated[key]}).drop_duplicates()
-        )
-        if len(conflicts := np.unique(values[key][values[key].duplicated()])):
-            raise GenoscaleError(
-                f"{origin} lists {examples(conflicts)} more than once, with different values. Keep one row for each."
-            )
-    return table.drop_duplicates(key)
+    values = repeated.drop(columns=key).apply(cells.typed).assign(**{key: repeated[key]}).drop_duplicates()
+    if not len(conflicts := np.unique(values[key][values[key].duplicated()])):
+        return table.drop_duplicates(key)
+    if where:
+        from genoscale.samples.query import matching
+
+        # The query may be about other columns, or may not settle it.
+        with suppress(GenoscaleError):
+            chosen = table[matching(table, where) | ~table[key].isin(conflicts)]
+            if (
+                chosen[key].isin(conflicts).any()
+                and not chosen[key].isin(conflicts)[chosen[key].duplicated()].any()
+            ):
+                return chosen.drop_duplicates(key)
+    if (wide := by_drug(table, key)) is not None:
+        return wide
+    raise GenoscaleError(
+        f"{origin} has rows with different values for one sample: {examples(conflicts)}. Keep one row for each, "
+        "or choose among them with --where."
+    )
+
+
+class NoOverlapError(GenoscaleError):
+    names: Sequence[str] = ()
 
 
 def _no_overlap(origin: str, theirs: Iterable[str], ours: Iterable[str]) -> GenoscaleError:
-    return GenoscaleError(
+    theirs = list(theirs)
+    error = NoOverlapError(
         f"No sample of {origin} is in the matrix. The metadata has {examples(theirs) or 'no rows'}; the matrix has "
         f"{examples(ours)}. Make the names the same, or choose another column with --sample-column."
     )
+    error.names = theirs
+    return error

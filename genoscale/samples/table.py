@@ -4,12 +4,12 @@ import csv
 import io
 import os
 import zipfile
-from pathlib import Path
 
 from xopen import xopen
 
 from genoscale.errors import GenoscaleError
 from genoscale.text.separators import find_separator
+from genoscale.text.workbook import is_workbook, sheets
 
 MAX_BYTES = 2**30
 _ROWS_TO_JUDGE = 200
@@ -20,7 +20,9 @@ Row = tuple[int, list[str]]
 def read_tables(path: str | os.PathLike) -> list[list[Row]]:
     """The file's table, or one for each sheet: line numbers with cells, stripped, without empty rows."""
     try:
-        tables = _sheets(path) if Path(path).suffix.lower() in (".xlsx", ".xlsm") else [_delimited(path)]
+        tables = (
+            [list(enumerate(rows, 1)) for rows in sheets(path)] if is_workbook(path) else [_delimited(path)]
+        )
     except (OSError, EOFError, csv.Error, zipfile.BadZipFile) as error:
         reason = getattr(error, "strerror", None) or error
         raise GenoscaleError(
@@ -28,21 +30,6 @@ def read_tables(path: str | os.PathLike) -> list[list[Row]]:
         ) from error
     stripped = [[(line, [cell.strip() for cell in cells]) for line, cells in table] for table in tables]
     return [[row for row in table if any(row[1])] for table in stripped]
-
-
-def _sheets(path: str | os.PathLike) -> list[list[Row]]:
-    from openpyxl import load_workbook
-
-    book = load_workbook(path, read_only=True, data_only=True)
-    try:
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # some programs write a wrong size
-        return [
-            list(enumerate((["" if cell is None else str(cell) for cell in row] for row in sheet.values), 1))
-            for sheet in book.worksheets
-        ]
-    finally:
-        book.close()
 
 
 def _delimited(path: str | os.PathLike) -> list[Row]:

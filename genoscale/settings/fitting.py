@@ -154,6 +154,15 @@ class Settings(Options):
             raise GenoscaleError(f"--ridge must be 0 or more, not {self.ridge}.")
 
     @property
+    def columns(self) -> set[str]:
+        """The names that may be columns of the metadata."""
+        unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "", f"{self.where or ''} {self.test or ''}")
+        queried = (quoted or word for quoted, word in re.findall(r"`([^`]*)`|([^\W\d]\w*)", unquoted))
+        covariates = (re.sub(r"^C\((.+)\)$", r"\1", name) for name in self.covariates)
+        named = self.event, self.weights, self.folds, self.groups, self.score_by, *covariates, *queried
+        return {name for name in named if isinstance(name, str)}
+
+    @property
     def fits_subsets(self) -> bool:
         return isinstance(self.model, str) and self.model.lower() == "subset"
 

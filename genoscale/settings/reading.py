@@ -31,7 +31,9 @@ class Naming(Options):
 class Joining(Options):
     """The metadata of the samples."""
 
-    metadata: Any = option(None, "Samples", "A CSV, TSV or xlsx file with a row for each sample.", typed=Path)
+    metadata: Any = option(
+        None, "Samples", "A CSV, TSV or xlsx file with a row for each sample.", typed=list[Path]
+    )
     sample_column: str | None = option(
         None, "Samples", "The column of sample names.", metavar="COLUMN", default="the one that matches"
     )
@@ -42,7 +44,7 @@ class Reading(Naming):
     format: str | None = option(
         None,
         _READING,
-        "fsm-lite, table, roary, kmtricks, dump, mtx, hdf5, genolearn, fasta or fastq.",
+        "fsm-lite, table, roary, kmtricks, dump, mtx, hdf5, biom, genolearn, genotypes, fasta or fastq.",
         metavar="NAME",
         default="told from the content",
     )
@@ -67,6 +69,9 @@ class Reading(Naming):
     separator: str | None = option(None, _READING, "tab, space, ',', ';' or '|'.", metavar="CHAR")
     decimal: str | None = option(None, _READING, "The decimal mark, '.' or ','.", metavar="CHAR")
     encoding: str | None = option(None, _READING, "The text encoding, if not UTF-8.", metavar="NAME")
+    rank: str | None = option(
+        None, _READING, "The rank to keep of a taxonomy.", metavar="NAME", default="species"
+    )
     layer: str | None = option(
         None, _READING, "The AnnData layer to read instead of X, or 'raw'.", metavar="NAME"
     )
@@ -86,3 +91,8 @@ class Reading(Naming):
             "".encode(self.encoding or "utf-8")
         except LookupError:
             raise GenoscaleError(f"--encoding {self.encoding} is unknown. Try utf-16 or cp1252.") from None
+
+
+def check_missing(missing: str) -> None:
+    if missing not in ("error", "zero"):
+        raise GenoscaleError(f"--missing must be error or zero, not {missing!r}.")

@@ -10,6 +10,7 @@ import xarray as xr
 
 from genoscale.errors import GenoscaleError
 from genoscale.formats.arrays import texts
+from genoscale.kinds import Variant, Variants
 from genoscale.store import variables
 from genoscale.store.array_matrix import ArrayMatrix
 from genoscale.store.description import kind_attributes, recorded_kind
@@ -75,10 +76,21 @@ def to_dataset(store: Store) -> StoreDataset:
     tiles = {(counts_key, i, j): (store.tile, i, j) for i in range(len(rows)) for j in range(len(columns))}
     names = {(names_key, i): (_names, store.names, i) for i in range(len(rows))}
     counts = da.Array(tiles, counts_key, (rows, columns), meta=np.empty((0, 0), layout.dtype))
-    coordinates = {
+    coordinates: dict[str, Any] = {
         "sample": np.array(store.samples, object),
         "feature_name": ("feature", da.Array(names, names_key, (rows,), meta=np.empty(0, _TEXT))),
     }
+    fields: dict[str, np.dtype] = {
+        "contig": _TEXT,
+        "position": np.dtype(np.int64),
+        "ref": _TEXT,
+        "alt": _TEXT,
+    }
+    for field, dtype in fields.items() if isinstance(store.kind, Variants) else ():
+        parts = coordinates["feature_name"][1].map_blocks(
+            _part_of_variants, field, dtype, meta=np.empty(0, dtype)
+        )
+        coordinates[field] = "feature", parts
     ds = xr.Dataset(
         {"counts": (("feature", "sample"), counts, kind_attributes(store.kind, layout.n_features))},
         coordinates,
@@ -159,3 +171,7 @@ def _voucher(data: xr.Dataset | xr.DataArray) -> _Voucher | None:
 
 def _names(read: Any, block: int) -> np.ndarray:
     return read(block).astype(_TEXT)
+
+
+def _part_of_variants(names: np.ndarray, field: str, dtype: Any) -> np.ndarray:
+    return np.array([getattr(Variant.of(name), field) for name in names.tolist()], dtype)

@@ -41,6 +41,8 @@ def open_plain(location: Location, naming: Naming) -> tuple[xr.Dataset, str | No
     if isinstance(about, dict) and "format_version" in about:
         check_version(location, about)
     arrays = {"counts": node} if isinstance(node, zarr.Array) else _members(node, location, _OWN)
+    if "call_genotype" in arrays:
+        raise GenoscaleError(f"{location} is VCF Zarr. Make a store of its dosages with `genoscale convert`.")
     counts = _counts(node, arrays, naming.variable, location)
     dimensions = _dimensions(counts)
     lines = {name: array for name, array in arrays.items() if array.ndim == 1}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from genoscale.text.cells import spelling
+from genoscale.text.cells import are_codes, spelling, typed
 
 _RESERVED = ("counts", "derived", "feature", "feature_name", "sample", "zarr.json")
 
@@ -54,6 +54,11 @@ def decode(name: object, values: Any, attributes: Mapping[Any, Any]) -> tuple[st
 def _text(value: Any) -> Any:
     value = value.decode() if isinstance(value, bytes) else value
     return None if isinstance(value, str) and not value else value
+
+
+def from_cells(samples: list[str], columns: Mapping[str, list]) -> pd.DataFrame:
+    """Metadata that a reader found among the counts."""
+    return pd.DataFrame(columns, samples).apply(lambda column: column if are_codes(column) else typed(column))
 
 
 def joined(tables: list[pd.DataFrame], samples: list[str]) -> pd.DataFrame:

@@ -4,13 +4,14 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from genoscale.errors import GenoscaleError, examples
-from genoscale.text.numbers import GAPS, GAPS_AMONG_NUMBERS, NUMBER
+from genoscale.text.numbers import ARCHIVE_GAPS, GAPS, GAPS_AMONG_NUMBERS, NUMBER
 
 _DECIMAL_COMMA = r"[+-]?(?:\d+|\d{1,3}(?:\.\d{3})+),\d+(?:[eE][+-]?\d+)?"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"
@@ -31,8 +32,26 @@ def as_text(column: pd.Series) -> pd.Series:
     # Equally common spellings are sorted, so that the order of the rows does not matter.
     ranked = sorted(counts, key=lambda label: (-counts[label], label), reverse=True)
     commonest = {key: label for label in ranked if (key := folded(label)) not in GAPS}
+    for key in _stand_ins(commonest.keys()):
+        del commonest[key]
     labels = np.array([*(commonest.get(folded(label)) for label in spelled), None], object)
     return pd.Series(labels[codes], column.index, object, column.name)
+
+
+def _stand_ins(labels: Collection[str]) -> list[str]:
+    """Labels that stand for a gap: `-` beside two others, unless it is the opposite of `+`; -9 among amounts."""
+    gaps = [label for label in labels if ARCHIVE_GAPS.fullmatch(label)]
+    marks = [label for label in labels if label in GAPS_AMONG_NUMBERS or label in ("nd", "unknown")]
+    if len(labels) - len(gaps) - len(marks) >= 2:
+        gaps += [mark for mark in marks if mark != "-" or not any(label.startswith("+") for label in labels)]
+    negative = [label for label in labels if label.startswith("-") and label not in marks]
+    if (
+        negative
+        and len(labels) > len(negative) + 1
+        and all(re.fullmatch(r"-9+([.,]0+)?", label) for label in negative)
+    ):
+        gaps += negative
+    return gaps
 
 
 def as_numbers(text: pd.Series) -> pd.Series:

@@ -8,6 +8,10 @@ NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 TRUTH = {"true": 1.0, "false": 0.0}
 GAPS = frozenset({"", "na", "nan", "n/a", ".", "#n/a", "<na>", "null"})
+# The words of the sequence archives (INSDC) for a gap in metadata.
+ARCHIVE_GAPS = re.compile(
+    r"missing(:.*)?|not[ _](applicable|collected|provided|tested|determined|available)|restricted access"
+)
 # Among labels, these may be labels.
 GAPS_AMONG_NUMBERS = frozenset({"-", "\N{EN DASH}", "\N{EM DASH}", "?"})
 

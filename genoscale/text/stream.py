@@ -15,6 +15,7 @@ from xopen import xopen
 from genoscale.errors import GenoscaleError
 from genoscale.jit import kernel
 from genoscale.text.threads import ahead
+from genoscale.text.workbook import is_workbook, largest_sheet
 
 STDIN = Path("-")
 MAX_LINE_BYTES = 2**28
@@ -93,7 +94,7 @@ class Text:
                 stop = chunk.line_end(start)
                 if (line := chunk.text(start, stop)) and not line.isspace():
                     lines[number] = line
-                    n_rows += line[0] not in "#%"
+                    n_rows += line[0] not in "#%!"
                 size, start = size + stop + 1 - start, stop + 1
                 if any(n_rows >= rows and size >= n_bytes for rows, n_bytes in _ENOUGH_HEAD):
                     return lines
@@ -151,7 +152,8 @@ def _chunks(
     line = 1
     try:
         with ExitStack() as stack:
-            file = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb"))
+            file: Any = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb"))
+            file = io.BytesIO(largest_sheet(path).encode()) if is_workbook(path) else file
             # Without its name, the compression is told from the content, which a browser may have unpacked.
             unnamed = io.BufferedReader(_Counted(file, advance))
             stream = stack.enter_context(xopen(unnamed, "rb", threads=0))
@@ -174,7 +176,7 @@ def _chunks(
             line += error.object.count(b"\n", 0, error.start)
         raise GenoscaleError(
             f"{path}, line {line}: this is not {encoding or 'UTF-8'} text. If it is text, name its encoding, "
-            "as in --encoding utf-16 or --encoding cp1252. Save a workbook as CSV, and dump a k-mer database."
+            "as in --encoding utf-16 or --encoding cp1252. Dump a k-mer database first."
         ) from None
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise GenoscaleError(f"Cannot read {path}: {error.strerror}. Check the path.") from None

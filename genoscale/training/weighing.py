@@ -7,7 +7,7 @@ import numpy as np
 from genoscale.evidence.ballot import Ballot, voting
 from genoscale.evidence.stored import locate, observe
 from genoscale.evidence.vote import learn_sites, vote
-from genoscale.kinds import LABELS
+from genoscale.kinds import Sequences
 from genoscale.sequence.probes import Probes
 from genoscale.store.matrix import Matrix
 from genoscale.training.job import Job
@@ -43,7 +43,9 @@ def weigh(matrix: Matrix, jobs: list[Job]) -> None:
         study, (used, own) = job.study, np.unique(np.append(own, -1), return_inverse=True)
         seen = replace(observed, rows=own[:-1] - 1, counts=observed.counts[used[1:]])
         learned = study.training[~np.isin(study.folds[study.training], key)]
-        capped = matrix.kind != LABELS and job.transform.inherited and not job.transform.presence_only
+        capped = (
+            isinstance(matrix.kind, Sequences) and job.transform.inherited and not job.transform.presence_only
+        )
         sites = learn_sites(ballot, replace(seen, counts=seen.counts[:, learned]), capped)
         counts = vote(ballot, sites, replace(seen, counts=seen.counts[:, study.predicted])).counts
         job.counts[key] = counts.astype(observed.counts.dtype)

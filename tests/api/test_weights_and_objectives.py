@@ -85,7 +85,7 @@ def test_a_robust_loss_finds_causes_that_outliers_hide(run):
     run("sweep", *options, "--objective", EXAMPLES / "robust_loss.py", "-o", "robust")
     assert not set(causes) <= set(gs.load_model("plain").features)
     assert set(causes) == set(gs.load_model("robust/amount").features)
-    assert "--objective" in Path("robust/amount/report.html").read_text()
+    assert "objective=" in Path("robust/amount/report.html").read_text()
     assert json.loads(Path("robust/amount/model.json").read_text())["coefficients"]
 
 

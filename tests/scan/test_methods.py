@@ -12,7 +12,7 @@ RANGE_OF_MEANS = """
 import numpy as np
 
 def init(dataloader):
-    assert dataloader.n == len(dataloader.meta["targets"])
+    assert dataloader.c == len(dataloader.meta["targets"])
     labels = sorted(set(dataloader.meta["targets"]))
     return (labels, np.zeros((dataloader.c, dataloader.m))), {"sizes": np.zeros((dataloader.c, 1))}
 
