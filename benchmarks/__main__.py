@@ -11,6 +11,7 @@ NAMES = [
     "calls",
     "association",
     "convert",
+    "genotypes",
     "readers",
     "scan",
     "fit",

@@ -189,7 +189,10 @@ def _report(
         )
     listed = sum(part.n_features * len(part.samples) for part in parts) / (n_features * n_samples)
     if listed < 1 and not exhaustive:
-        if any(part.kind != LABELS and not getattr(part.kind, "against_reference", False) for part in parts):
+        lacking = [
+            part.kind for part in parts if part.n_features < n_features and not part.kind.complete_length
+        ]
+        if any(kind != LABELS and not getattr(kind, "against_reference", False) for kind in lacking):
             raise GenoscaleError(
                 f"Not every input lists every feature: {100 * (1 - listed):.3g}% of the cells are in none. fsm-lite, "
                 "unitig callers and genotyping arrays leave out features that samples have, so zeros there would "

@@ -39,7 +39,7 @@ def stage(attempt: Attempt, inputs: Sequence[Input], options: Reading) -> Stagin
     parts: list[Part] = []
     dumps: list[kmers.Dump] = []
     noted: set[str] = set()
-    found, place, variables, lists_present = [], 0, [], False
+    found, place, variables, lists_present = [], 0, [], set()
     for item in inputs:
         if isinstance(item.value, Store):
             parts.append(Stored(item.label, item.value))
@@ -63,14 +63,14 @@ def stage(attempt: Attempt, inputs: Sequence[Input], options: Reading) -> Stagin
             kind = kind_from_json(about["kind"]) if about.get("kind") else _kind(item, part, about["format"])
             parts.append(replace(part, kind=kind))
             variables += [(part.samples, about["variables"])] if about.get("variables") else []
-            lists_present |= about.get("lists_present", False)
+            lists_present.add(about.get("lists_present", False))
     if dumps:
         parts.insert(place, kmers.merge(attempt, dumps))
     if not any(part.n_features for part in parts):
         raise GenoscaleError(
             f"{parts[0].label} has no features. Check that it is the count matrix, and is complete."
         )
-    return Staging(parts, found, reused, variables, lists_present)
+    return Staging(parts, found, reused, variables, lists_present == {True})
 
 
 def _kind(item: Input, part: Staged, format: str) -> Kind:

@@ -113,7 +113,7 @@ def _from_vcf(source: Source) -> Dosages:
     from cyvcf2 import VCF
 
     source.lists_present = True
-    file = VCF(os.fspath(source.path), lazy=True, threads=min(source.threads, 2))
+    file = VCF(os.fspath(source.path), threads=min(source.threads, 2))
     samples, names, ploidy, contigs = list(file.samples), list[str](), 0, set()
     yield samples, np.empty(0)
     dosages = np.empty((_rows_at_once(len(samples)), len(samples)), np.uint8)

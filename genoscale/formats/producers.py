@@ -49,7 +49,7 @@ _SAMPLE, _FEATURE = (
 )
 _VALUE = r"(counts?|value|abundance|reads|n)"
 RUN_SUMMARY = Producer("featureCounts' summary", r"Status\t")
-ANY = Producer("a table", "")
+ANY, GCT = Producer("a table", ""), Producer("GCT", "")
 HTSEQ = Producer("HTSeq", "", values="(count)", one_sample=True, labels=("name", "count"))
 PRODUCERS = (
     Producer("featureCounts", r"[^\t]*\tChr\tStart\tEnd\tStrand\tLength\t", last_annotation="Length"),
@@ -113,7 +113,7 @@ PRODUCERS = (
         by_sample=True,
     ),
     Producer("mothur", r"Representative_Sequence\ttotal\t", last_annotation="total"),
-    Producer("DADA2", r"([^\t]*\t)?[ACGT]{50,}(\t[ACGT]{50,}|\t?$)", by_sample=True, lists_present=True),
+    Producer("DADA2", r"([^\t]*\t)?[ACGT]{50,}\t[ACGT]{50,}", by_sample=True, lists_present=True),
     Producer("QIIME 2", r"index\t(Unassigned[^\t]*\t)?([dk]_|D_0_)_", by_sample=True, lists_present=True),
     Producer("GEO", r"ID_REF\t"),
     Producer(
@@ -141,7 +141,7 @@ PRODUCERS = (
     ),
     Producer(
         "AMRFinderPlus",
-        r"(Name\t)?Protein id(entifier)?\t(.*\t)?(Gene|Element) symbol\t",
+        r"(Name\t)?Protein id(entifier)?\t(.*\t)?(Gene|Element) symbol\b",
         names="(Gene|Element) symbol",
         long="Name",
         marks=True,
@@ -180,6 +180,8 @@ _SIGNS = [(one, re.compile(one.sign, re.IGNORECASE)) for one in PRODUCERS]
 def find_producer(source: Source) -> tuple[Producer, int, str] | None:
     """With the line of its header, and its separator."""
     lines = list(source.head.items())
+    if len(lines) > 2 and re.fullmatch(r"#1\.[23]\s*", lines[0][1]) and "\t" in lines[2][1]:
+        return GCT, lines[2][0], "\t"
     n_comments = next((i for i, (_, line) in enumerate(lines) if line[0] not in "#!"), len(lines))
     for index, (number, line) in enumerate(lines):
         if index > n_comments + 4 or (0 < index < n_comments - 2):

@@ -42,9 +42,11 @@ def read(source: Source) -> Iterator[Piece]:
     name, labels = _columns(source, header, producer, dropped, by_sample)
     if by_sample:
         return _with_rows_as_samples(source, header, producer, name, labels)
-    if not producer.one_sample and not producer.marks:
+    if not producer.one_sample and not producer.marks and len(labels) > 1 and not source.options.format:
         header, found = top_rows.below_metadata(source, header, [*labels])
         variables |= found
+        if found:
+            source.notes.append(f"The rows {examples(found)} describe the samples, and are kept as metadata.")
         labels = {column: header.labels[column] for column in labels} if found else labels
     _check_labels(source, header, labels if producer is ANY else {})
     check_samples(samples := [*labels.values()], f"{source.path}, line {header.line},")

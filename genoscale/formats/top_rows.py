@@ -30,7 +30,7 @@ def below_metadata(source: Source, header: Header, columns: list[int]) -> tuple[
 
     if not any(is_words(cells(row)) or _USUAL.fullmatch(row[0]) for row in header.rows[:3]):
         return header, {}
-    rows, last = dict[str, list[str]](), header.line
+    rows, last = dict[int, list[str]](), header.line
     while len(rows) < _MOST_ROWS and (more := source.text.head(last + 1)):
         rows |= {number: row for number, line in more.items() if (row := split(line, header.separator))}
         last, named = max(more), [LINEAGE.match(row[0]) for row in rows.values()]

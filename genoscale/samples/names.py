@@ -27,7 +27,7 @@ def respelled(theirs: Sequence[str], samples: Collection[str]) -> dict[str, str]
                 continue
             for spell in (str, _as_r_does):
                 ours, others = ({spell(stem): name for name, stem in one.items()} for one in (stems, own))
-                if len(ours) == len(stems) and len(others) == len(own):
+                if len(ours) == len(stems) and len(others) == len(set(map(spell, own))) == len(own):
                     best = max(
                         best, {others[key]: name for key, name in ours.items() if key in others}, key=len
                     )

@@ -1,7 +1,6 @@
 """The mixed model against GEMMA, dense algebra and SciPy."""
 
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from genoscale.association import record, tails
 from genoscale.association.mixed import MixedModel
 from genoscale.simulate import Population
 from tests.data import dataset, stored
+from tests.tools import needs
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +82,7 @@ def test_the_best_hit_equals_a_dense_restricted_fit(ds):
     assert best.order == Population(150, 3000, seed=3).cause_positions[0]
 
 
-@pytest.mark.skipif(not shutil.which("gemma"), reason="needs GEMMA")
+@needs("gemma")
 @pytest.mark.parametrize("target", ["amount", "y"])
 def test_p_values_equal_gemmas(ds, tmp_path, target):
     result = gs.associate(ds, target, covariates=["age", "ward"])

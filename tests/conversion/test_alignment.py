@@ -153,7 +153,7 @@ def test_sequences_match_on_either_strand_unless_an_input_tells_the_strands_apar
     turned = second.rename({name: other_strand(name) for name in names[::2]})
     assert_same(converted([first.T, turned.T]), joined([first, second]))
     stranded = pd.concat([first, frame([other_strand(names[0])], "a")])
-    assert_same(converted([stranded.T, turned.T]), joined([stranded, turned]))
+    assert_same(converted([stranded.T, turned.T], missing="zero"), joined([stranded, turned]))
 
 
 def test_short_words_are_not_taken_for_strands():
@@ -176,3 +176,12 @@ def test_stores_merge(tmp_path):
 def test_one_file_twice_is_refused(tmp_path):
     with pytest.raises(GenoscaleError, match="twice"):
         converted(files(tmp_path, [frame(["g1"], "a")]) * 2)
+
+
+def test_batches_of_sequences_get_zeros_only_on_request():
+    rng = np.random.default_rng(0)
+    names = [random_dna(rng, 20) for _ in range(30)]
+    first, second = frame(names[:20], "a", 0), frame(names[10:], "b", 1)
+    with pytest.raises(GenoscaleError, match=r"batch effect.*--missing zero"):
+        converted([first.T, second.T])
+    assert_same(converted([first.T, second.T], missing="zero"), joined([first, second]))

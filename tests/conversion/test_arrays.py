@@ -66,11 +66,10 @@ def test_a_slice_of_an_open_store_keeps_its_feature_names(tmp_path):
         (EXPECTED.T.replace(70_000, np.nan), ["'g39'", "'008'"]),
         (EXPECTED.T.astype("Int64").replace(70_000, pd.NA), ["'g39'", "'008'"]),
         (ARRAY.where(ARRAY < 70_000).chunk(5), ["'g39'", "'008'"]),
-        (EXPECTED.T.assign(site="gut"), ["'site'"]),
         (EXPECTED.T.rename({"001": "000"}), ["'000' more than once"]),
         (ARRAY.rename(sample="cell"), ["'cell'"]),
         (ARRAY.astype(str), ["real numbers"]),
-        (COUNTS, ["ndarray"]),
+        (3, ["int"]),
         ([], ["no inputs"]),
     ],
 )

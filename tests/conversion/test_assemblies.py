@@ -3,7 +3,6 @@
 import gzip
 import logging
 import re
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -23,6 +22,7 @@ from genoscale.conversion import assemblies
 from genoscale.simulate import Genomes
 from genoscale.store.opening import open_zarr
 from tests.formats.helpers import other_strand, random_dna, save, stored
+from tests.tools import needs
 
 
 def canonical(kmer):
@@ -124,7 +124,7 @@ def simulated(tmp_path):
     return [genomes.write(i, tmp_path / "in") for i in range(20)]
 
 
-@pytest.mark.skipif(not shutil.which("kmc"), reason="needs KMC")
+@needs("kmc")
 def test_counts_equal_kmcs_and_its_dumps_join_assemblies(simulated, tmp_path):
     for path in simulated[:2]:
         name = path.name.split(".")[0]

@@ -1,7 +1,6 @@
 """MICs, ordered classes and survival against R, and through the whole workflow."""
 
 import json
-import shutil
 import subprocess
 from itertools import combinations
 from pathlib import Path
@@ -14,6 +13,7 @@ import genoscale as gs
 from genoscale.families.base import Predicted
 from genoscale.families.cox import Cox
 from tests.data import dataset, planted
+from tests.tools import needs
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 3)) + np.array([0, 2, 0])
@@ -50,7 +50,7 @@ IN_R = {
 }
 
 
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R with survival and MASS")
+@needs("Rscript")
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("family", IN_R)
 def test_coefficients_and_likelihoods_equal_rs(family, weighted, tmp_path):

@@ -34,10 +34,18 @@ def fsm_lite(text):
             row[sample] = whole(count)
         if not name:
             raise ValueError(line)
-        names.append(name.strip(BLANKS))
+        name = name.strip(BLANKS)
+        if (
+            re.fullmatch("[ACGT]+", name)
+            and name == other_strand(name)
+            and not any(n % 2 for n in row.values())
+        ):
+            row = {sample: n // 2 for sample, n in row.items()}
+        names.append(name)
         rows.append(row)
     samples = list(dict.fromkeys(sample for row in rows for sample in row))
-    return pd.DataFrame([[row.get(sample, 0) for sample in samples] for row in rows], names, samples)
+    table = pd.DataFrame([[row.get(sample, 0) for sample in samples] for row in rows], names, samples)
+    return table.loc[[not ("N" in name and re.fullmatch("[ACGTN]{9,}", name)) for name in names]]
 
 
 def table_rows(text, separator, width):

@@ -1,7 +1,7 @@
 """Per-sample k-mer dumps, and the search of assemblies, which must agree with them."""
 
 import gzip
-import shutil
+import re
 import subprocess
 from collections import Counter
 
@@ -31,6 +31,7 @@ from tests.formats.helpers import (
     random_dna,
     save,
 )
+from tests.tools import missing
 
 FORMS = ["{0}\t{1}\n", "{0} {1}\r\n", ">{1}\n{0}\n"]
 
@@ -190,7 +191,7 @@ def assemblies(tmp_path):
 
 def run(folder, *commands):
     for command in commands:
-        if not shutil.which(command.split()[0]):
+        if missing(command.split()[0]):
             pytest.skip(f"{command.split()[0]} is not installed")
         output = subprocess.run(command.split(), cwd=folder, check=True, capture_output=True).stdout
     return output
@@ -224,3 +225,7 @@ def test_the_real_fsm_lite(tmp_path, assemblies):
     expected = plain.fsm_lite(output.decode())
     assert len(expected) > 100
     assert_reads(save(tmp_path / "kmers", output), expected)
+    for sample, records in assemblies[1].items():
+        genome = " ".join(records).upper()
+        counted = [len(re.findall(f"(?={name}|{other_strand(name)})", genome)) for name in expected.index]
+        assert list(expected[sample]) == counted

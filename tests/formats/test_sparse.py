@@ -5,6 +5,8 @@ import io
 import tracemalloc
 from types import SimpleNamespace
 
+import anndata
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,7 +51,6 @@ def write_10x(folder, frame, matrix, prefix="", features="features.tsv"):
 
 
 def write_h5ad(path, frame, kind=np.asarray, **more):
-    anndata = pytest.importorskip("anndata")
     obs = pd.DataFrame({"type": pd.Categorical(np.resize(["T", "B"], frame.shape[1]))}, frame.columns)
     anndata.AnnData(kind(frame.to_numpy().T), obs, pd.DataFrame(index=frame.index), **more).write_h5ad(path)
     return path
@@ -119,7 +120,7 @@ def test_a_gap_in_anndata_is_named(tmp_path, expected, kind):
 
 def test_damaged_anndata_is_refused(tmp_path, expected):
     path = write_h5ad(tmp_path / "a.h5ad", expected, sp.csr_matrix)
-    with pytest.importorskip("h5py").File(path, "r+") as file:
+    with h5py.File(path, "r+") as file:
         file["X/indices"][5] = 10**6
     assert_refused(path, "Cannot read")
     assert_refused(save(path, path.read_bytes()[:3000]), "Cannot read")
@@ -147,13 +148,13 @@ def test_obs_is_kept_through_an_append(tmp_path, expected):
 
 
 def test_an_anndata_object(tmp_path, expected):
-    data = pytest.importorskip("anndata").read_h5ad(write_h5ad(tmp_path / "a.h5ad", expected, sp.csr_matrix))
+    data = anndata.read_h5ad(write_h5ad(tmp_path / "a.h5ad", expected, sp.csr_matrix))
     assert_reads(data, expected)
 
 
 def test_10x_hdf5(tmp_path, expected):
     matrix = sp.csc_array(expected.to_numpy())
-    with pytest.importorskip("h5py").File(tmp_path / "m.h5", "w") as file:
+    with h5py.File(tmp_path / "m.h5", "w") as file:
         for name in ("data", "indices", "indptr", "shape"):
             file[f"matrix/{name}"] = getattr(matrix, name)
         file["matrix/barcodes"] = np.array(expected.columns, "S")
@@ -169,7 +170,7 @@ def test_a_sparse_matrix_is_never_dense_as_a_whole(tmp_path, form):
     if form == "mtx":
         path = write_10x(tmp_path, SimpleNamespace(index=names, columns=names), matrix)
     else:
-        data = pytest.importorskip("anndata").AnnData(sp.csr_matrix(matrix.T))
+        data = anndata.AnnData(sp.csr_matrix(matrix.T))
         data.write_h5ad(path := tmp_path / "a.h5ad")
     lookup(path, ["0"])
     tracemalloc.start()
@@ -227,7 +228,7 @@ def test_public_10x_folders_equal_scipy(public_data, name):
 
 
 def test_public_hdf5(public_data):
-    data = pytest.importorskip("anndata").read_h5ad(path := public_data / "formats/pbmc68k_reduced.h5ad")
+    data = anndata.read_h5ad(path := public_data / "formats/pbmc68k_reduced.h5ad")
     assert_same(converted(path), data.to_df().T)
     assert_same(converted(path, layer="raw"), data.raw.to_adata().to_df().T)
     assert_same(

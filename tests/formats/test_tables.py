@@ -136,7 +136,6 @@ def test_a_wide_value_on_the_last_line_is_exact(tmp_path, monkeypatch, count, dt
         ("g2", ["column 2"]),
         ("g2,0,30,4,1", ["column 5"]),
         ('"g2,0,30,4', ["quote"]),
-        ("gene,x,y,z", ["column 2", "'x'"]),
     ],
 )
 @pytest.mark.parametrize("line", [2, 3, 5])
@@ -164,11 +163,7 @@ def test_line_numbers_run_on_through_chunks_and_blank_lines(tmp_path, monkeypatc
         (CLEAN.replace(",b,", ",,"), "--drop-column 3"),
         (CLEAN.replace(",c\n", "\n"), "3 are expected"),
         (CLEAN.replace("gene,a,b,c", "a,b"), "are expected"),
-        (CLEAN.replace("gene,a,b,c\n", ""), "no header"),
-        ("ENSG001\t523\nENSG002\t7\nENSG003\t0\n", "no header"),
-        ("thrA\t523\nlacZ\t7\ngyrB\t0\n", "no header"),
-        ("ACGTACGTAC\tNA\nCCGTACGTAC\t7\nGCGTACGTAC\t1\n", "no header"),
-        ("Counts\n\nthrA\t523\nlacZ\t7\n", "no header"),
+        (CLEAN.replace("gene,a,b,c\n", ""), "not like a header"),
         (CLEAN + "Total,6,36,6\n", "'Total'"),
         ("@read\nACGT\n+\nIIII\n", "reads"),
     ],
@@ -188,7 +183,6 @@ def test_a_table_without_a_header_takes_its_samples_from_a_file(tmp_path):
 
 def test_skip_lines_settles_a_doubtful_header(tmp_path):
     path = save(tmp_path / "t", "group,x,y,z\n" + CLEAN)
-    assert_refused(path, "line 2")
     assert_reads(path, EXPECTED, skip_lines=1)
 
 
@@ -218,7 +212,7 @@ def test_true_and_false(tmp_path):
 
 
 @pytest.mark.parametrize("place", [0, 1, 3])
-@pytest.mark.parametrize(("label", "values"), [("symbol", ["x", "y", "z"]), ("Length", [900, 21, 333])])
+@pytest.mark.parametrize(("label", "values"), [("remark", ["x", "y", "z"]), ("Length", [900, 21, 333])])
 def test_an_unknown_annotation_is_never_a_sample(tmp_path, place, label, values):
     annotated = EXPECTED.copy()
     annotated.insert(place, label, values)

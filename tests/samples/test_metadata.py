@@ -94,8 +94,8 @@ def test_samples_on_only_one_side_are_counted(caplog):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("id,y\ns1.contigs,R\ns2.contigs,S\n", r"'s1.contigs'.*'s1'"),
-        ("id,y\ns1,R\ns2,S\ns1,S\n", "lists 's1' more than once"),
+        ("id,y\nt1,R\nt2,S\n", r"'t1'.*'s1'"),
+        ("id,y\ns1,R\ns2,S\ns1,S\n", "different values for one sample: 's1'"),
         ("id,twin,y\ns1,s2,R\ns2,s1,S\n", "'id' and 'twin' both match"),
         ("id,place,y\ns1,Oslo,R\ns2,Bonn,S\ns3,Paris, Texas,S\n", "line 4: 4 cells"),
         ("id,place,y\ns1,Paris, Texas,S\ns2,Oslo,R\ns3,Bonn,S\n", "line 2: 4 cells"),

@@ -11,7 +11,9 @@ from genoscale.solvers.objective import oracle
 
 @pytest.fixture
 def jnp():
-    return pytest.importorskip("jax.numpy")
+    import jax.numpy
+
+    return jax.numpy
 
 
 @pytest.fixture
