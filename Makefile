@@ -2,13 +2,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test browser lint benchmark
 
 demo: .venv/.core
 	$(BIN)/genoscale demo --overwrite
 
 test: .venv/.test
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+
+# Needs Chromium.
+browser: .venv/.browser
+	$(BIN)/python -m pytest tests/browser/test_*.py
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .

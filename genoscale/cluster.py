@@ -1,7 +1,8 @@
 """A Dask cluster on this machine, for its dashboard."""
 
+import signal
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from genoscale.errors import GenoscaleError
 
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 LOOPBACK = "127.0.0.1"
+_started: dict[tuple, "Client"] = {}
 
 
 def local_cluster(
@@ -21,8 +23,8 @@ def local_cluster(
     """Start worker processes, make them the current scheduler, and print the dashboard's link.
 
     Everything listens on 127.0.0.1 only, since a scheduler runs any code that is sent to it. Closing the
-    client, or leaving its `with` block, stops the cluster. In a script, call this under
-    `if __name__ == "__main__":`.
+    client, or leaving its `with` block, stops the cluster. A second call returns the same cluster, or replaces it
+    if the arguments differ. In a script, call this under `if __name__ == "__main__":`.
 
     Parameters
     ----------
@@ -39,17 +41,29 @@ def local_cluster(
     for name, count in {"workers": workers, "threads": threads}.items():
         if count is not None and count < 1:
             raise GenoscaleError(f"`{name}` must be 1 or more, not {count}.")
-    # A client closes only a cluster that it started itself, which it does when it knows of no address.
-    with dask.config.set({"scheduler-address": None}):
-        client = Client(
-            n_workers=workers,
-            threads_per_worker=threads,
-            memory_limit=memory_limit,
-            host=LOOPBACK,
-            dashboard_address=f"{LOOPBACK}:{dashboard_port}",
-        )
+    asked = workers, threads, memory_limit, dashboard_port
+    for other, client in list(_started.items()):
+        if other != asked or client.status != "running":
+            _started.pop(other).close()
+    if asked not in _started:
+        # A client closes only a cluster that it started itself, which it does when it knows of no address.
+        with dask.config.set({"scheduler-address": None}):
+            _started[asked] = Client(
+                n_workers=workers,
+                threads_per_worker=threads,
+                memory_limit=memory_limit,
+                host=LOOPBACK,
+                dashboard_address=f"{LOOPBACK}:{dashboard_port}",
+                preload=[__name__],
+            )
+    client = _started[asked]
     if find_spec("bokeh"):
         print(f"Dask dashboard: {client.dashboard_link}")
     else:
         print("The cluster is running. Its dashboard needs bokeh, which the `notebook` extra installs.")
     return client
+
+
+def dask_setup(worker: Any) -> None:
+    """Dask runs this in each worker. Jupyter's Stop, like Ctrl-C, signals them all, and is meant for the client."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

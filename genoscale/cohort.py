@@ -11,6 +11,7 @@ import pandas as pd
 
 from genoscale.errors import GenoscaleError
 from genoscale.formats import arrays
+from genoscale.formats.remote import without_secrets
 from genoscale.kinds import LABELS, Segments
 from genoscale.samples.metadata import NoOverlapError, column_name, join
 from genoscale.samples.oddities import GENOME_SIZE
@@ -77,6 +78,7 @@ class Cohort:
         given = {"store": data, "metadata": metadata, "sample_column": sample_column}
         origin = {name: _as_paths(one) for name, one in given.items()}
         origin |= {name: one for name, one in vars(naming or Naming()).items() if one is not None}
+        origin.pop("storage_options", None)  # it may hold credentials
         if isinstance(matrix, StoreMatrix):
             origin["store"] = origin["store"] or str(matrix.store.location)
         return cls(matrix, table, origin | {"fingerprint": matrix.fingerprint})
@@ -125,7 +127,7 @@ def _as_paths(given: Any) -> Any:
     if isinstance(given, list | tuple):
         paths = list(map(_as_paths, given))
         return None if None in paths else paths[0] if len(paths) == 1 else paths
-    return os.fspath(given) if isinstance(given, str | os.PathLike) else None
+    return without_secrets(os.fspath(given)) if isinstance(given, str | os.PathLike) else None
 
 
 def labelled_cohort(data: Any, target: Any, keywords: Mapping[str, Any]) -> tuple[Cohort, str]:

@@ -3,7 +3,6 @@
 import sys
 import uuid
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -15,34 +14,46 @@ from dask.system import CPU_COUNT
 from threadpoolctl import ThreadpoolController
 
 from genoscale import progress
+from genoscale.watching import explained, on_cluster, workers_of
 
 
 def current_client() -> Any:
-    """The `distributed.Client` that Dask would use, or None on a local scheduler."""
-    if "distributed" not in sys.modules:
+    """The `distributed.Client` that Dask would use. None on a local scheduler, and inside a cluster's task."""
+    if "distributed" not in sys.modules or progress.on_worker():
         return None
-    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    chosen = dask.config.get("scheduler", None)
+    client = (
+        chosen if hasattr(chosen, "scheduler_info") else getattr(dask.base.get_scheduler(), "__self__", None)
+    )
     return client if isinstance(client, sys.modules["distributed"].Client) else None
 
 
 def thread_count() -> int:
     """How many tasks the current scheduler runs at once."""
     if client := current_client():
-        return max(1, sum(client.nthreads().values()))
-    return dask.config.get("num_workers", None) or CPU_COUNT
+        with explained(client):
+            return max(1, sum(client.nthreads().values()))
+    return 1 if progress.on_worker() else dask.config.get("num_workers", None) or CPU_COUNT
 
 
-def memory_room(needed: int) -> int:
-    """The bytes that work may take, within the limits of a container, a batch job or a Dask worker."""
+def threads_in_a_process() -> int:
+    """How many tasks share one limit on memory."""
+    client = current_client()
+    return max((one["nthreads"] for one in workers_of(client)), default=1) if client else thread_count()
+
+
+def memory_room(needed: int, in_tasks: bool = False) -> int:
+    """The bytes that this process may take, or else that which runs tasks, within a container's or a job's limits."""
     if needed < 2**27:  # spares an import
         return needed
     from distributed import get_worker
     from distributed.system import memory_limit
 
-    limit = memory_limit()
-    with suppress(ValueError):
-        limit = min(limit, get_worker().memory_manager.memory_limit or limit)
-    return int(0.8 * limit)
+    if in_tasks and (client := current_client()):
+        limits = [one["memory_limit"] for one in workers_of(client) if one["memory_limit"]]
+        return int(0.8 * min(limits)) if limits else needed
+    own = get_worker().memory_manager.memory_limit if progress.on_worker() else None
+    return int(0.8 * min(memory_limit(), own or memory_limit()))
 
 
 class _Opaque:
@@ -84,12 +95,12 @@ def share(value: Any, name: str) -> Any:
     return dask.delayed(value, name=_key(name), traverse=False)
 
 
-def compute(tasks: Sequence[Any], description: str | None = None) -> list[Any]:
-    """Compute delayed tasks and return their results in order."""
+def compute(tasks: Sequence[Any], description: str | None = None, steps: Sequence[Any] = ()) -> list[Any]:
+    """Compute delayed tasks and return their results in order. `steps` are tasks on the way, which show progress."""
     if not tasks:
         return []
     if client := current_client():
-        return _on_cluster(client, tasks, description)
+        return on_cluster(client, tasks, steps, description)
     # BLAS threads under Dask threads are many times slower than one BLAS thread for each task.
     with progress.bar(description, 1) as advance, _native_pools(len(sys.modules)).limit(limits=1):
 
@@ -99,6 +110,8 @@ def compute(tasks: Sequence[Any], description: str | None = None) -> list[Any]:
         callbacks = [*Callback.active, (None, None, None, finished, None)]
         # Naming the default spares Dask from importing `distributed` to look for a client.
         scheduler = dask.config.get("scheduler", None) or dask.threaded.get
+        if progress.on_worker():  # a task that waited for other tasks could hold the only thread
+            scheduler = "synchronous"
         return list(dask.compute(*tasks, traverse=False, callbacks=callbacks, scheduler=scheduler))
 
 
@@ -114,19 +127,7 @@ def keep(delayed: Any, description: str | None = None) -> tuple[Any, Any]:
     On a cluster the stand-in keeps its recipe, so it outlives the worker that holds it.
     """
     if client := current_client():
-        delayed = client.persist(delayed)
+        with explained(client):
+            delayed = client.persist(delayed)
     (value,) = compute([delayed], description)
     return value, delayed if client else share(value, "pool")
-
-
-def _on_cluster(client: Any, tasks: Sequence[Any], description: str | None) -> list[Any]:
-    from distributed import as_completed
-
-    futures = client.compute(list(tasks), traverse=False)
-    with progress.bar(description, len(futures)) as advance:
-        for future in as_completed(futures):
-            if future.status == "error":
-                client.cancel([other for other in futures if other is not future])
-                future.result()
-            advance(1)
-    return client.gather(futures)

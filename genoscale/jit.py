@@ -3,12 +3,17 @@
 import math
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba import extending
+from numba.core.ccallback import CFunc
+from numba.core.sigutils import normalize_signature
+
+from genoscale.kernel_cache import KernelCache
 
 intrinsic: Any = extending.intrinsic
 # Sums may be reordered, so that they vectorise; infinities keep their meaning.
@@ -22,14 +27,13 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if function is None:
         return lambda decorated: kernel(decorated, **options)
-    return _cached(numba.njit, function, nogil=True, **options)
+    return _cached(numba.njit(nogil=True, error_model="numpy", **options)(function), function)
 
 
-def _cached(compiler: Any, function: Callable[..., Any], *signature: str, **options: Any) -> Any:
-    try:
-        return compiler(*signature, cache=True, error_model="numpy", **options)(function)
-    except RuntimeError:  # no cache folder is writable
-        return compiler(*signature, error_model="numpy", **options)(function)
+def _cached(compiled: Any, function: Callable[..., Any]) -> Any:
+    with suppress(RuntimeError):  # no cache folder is writable
+        compiled._cache = KernelCache(function)
+    return compiled
 
 
 def inner_kernel(function: Callable[..., Any]) -> Any:
@@ -53,9 +57,11 @@ class Callback:
     def address(self) -> int:
         if self._compiled is None:
             with self._compiling:
-                self._compiled = self._compiled or _cached(
-                    numba.cfunc, self._function, self._signature, fastmath=REORDER
-                )
+                if self._compiled is None:
+                    options = {"error_model": "numpy", "fastmath": REORDER}
+                    own = CFunc(self._function, normalize_signature(self._signature), {}, options)
+                    _cached(own, self._function).compile()
+                    self._compiled = own
         return self._compiled.address
 
 

@@ -1,3 +1,6 @@
+import os
+import signal
+import time
 from urllib.request import ProxyHandler, build_opener
 
 import dask
@@ -35,3 +38,11 @@ def test_the_cluster_is_current_on_loopback_with_a_live_dashboard_until_closed(c
 def test_a_cluster_without_workers_is_refused():
     with pytest.raises(gs.GenoscaleError, match="`workers` must be 1 or more"):
         gs.local_cluster(workers=0)
+
+
+def test_a_second_call_reuses_the_cluster_whose_workers_outlive_an_interrupt():
+    with gs.local_cluster(workers=1, dashboard_port=0) as client:
+        assert gs.local_cluster(workers=1, dashboard_port=0) is client
+        (pid,) = client.run(os.getpid).values()
+        os.kill(pid, signal.SIGINT)
+        assert client.submit(lambda: time.sleep(0.5) or os.getpid()).result(timeout=60) == pid

@@ -1,23 +1,32 @@
 """Commands and functions against a real scheduler and worker processes, all on loopback."""
 
-import functools
-import http.server
 import json
+import re
 import socket
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+import dask
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, get_task_stream
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
 
 import genoscale as gs
+from genoscale import progress, watching
+from genoscale.api.screen import rank
 from genoscale.cli import main
+from genoscale.cohort import Cohort
+from genoscale.scan.pool import check_room
+from genoscale.settings.fitting import Settings
+from genoscale.simulate import Genomes
 from tests.data import planted, stored
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -121,36 +130,36 @@ def test_tasks_have_readable_names_and_no_counts_leave_the_client(tmp_path, sche
     assert 0 < sum(sent) < result.run["pool_size"] * 1000
 
 
+@contextmanager
+def killed_in(client, scheduler_file, name):
+    """One more worker, which is killed once it has a task of that name."""
+    before, done = set(client.nthreads()), threading.Event()
+    with worker(scheduler_file) as victim:
+        client.wait_for_workers(3, timeout=120)
+        (address,) = set(client.nthreads()) - before
+
+        def watch():
+            while not done.wait(0.005):
+                if any(name in str(key) for key in client.processing().get(address, ())):
+                    return victim.kill()
+
+        (killer := threading.Thread(target=watch)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            killer.join()
+        assert victim.wait(5) != 0
+
+
 def test_killing_a_worker_in_the_middle_of_a_fit_changes_nothing(ds, scheduler_file):
     expected = gs.fit(ds, "site", top=400)
-    with Client(scheduler_file=str(scheduler_file)) as client:
-        before = set(client.nthreads())
-        with worker(scheduler_file) as victim:
-            client.wait_for_workers(3, timeout=120)
-            (address,) = set(client.nthreads()) - before
-            done = threading.Event()
-
-            def kill_while_fitting():
-                while not done.is_set():
-                    if any("fit-path" in str(key) for key in client.processing().get(address, ())):
-                        return victim.kill()
-                    time.sleep(0.005)
-
-            (killer := threading.Thread(target=kill_while_fitting)).start()
-            try:
-                result = gs.fit(ds, "site", top=400)
-            finally:
-                done.set()
-                killer.join()
-            assert victim.wait(5) != 0
+    with Client(scheduler_file=str(scheduler_file)) as client, killed_in(client, scheduler_file, "fit-path"):
+        result = gs.fit(ds, "site", top=400)
     pd.testing.assert_frame_equal(result.features, expected.features, rtol=1e-9)
 
 
 def test_a_worker_that_cannot_see_the_store_says_so(ds, scheduler_file, tmp_path):
-    from genoscale.api.screen import rank
-    from genoscale.cohort import Cohort
-    from genoscale.settings.fitting import Settings
-
     cohort = Cohort.of(ds)
     (tmp_path / "store").rename(tmp_path / "elsewhere")
     with (
@@ -175,22 +184,100 @@ def test_an_address_that_does_not_answer_is_an_error(ds, tmp_path):
             )
 
 
-def test_a_store_opens_from_a_url(ds, tmp_path):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            url = f"http://127.0.0.1:{server.server_port}/store"
-            remote = gs.open(url).assign_coords(y=ds.y)
-            np.testing.assert_array_equal(remote.counts, ds.counts)
-            result = gs.fit(remote, "y", **SETTINGS)
-            pd.testing.assert_frame_equal(
-                result.model.predict(url), gs.fit(ds, "y", **SETTINGS).model.predict(ds)
-            )
-            (tmp_path / "store/counts/c/1/0").unlink()
-            with pytest.raises(gs.GenoscaleError, match="counts/c/1/0 is missing"):
-                gs.screen(remote, "y")
-        finally:
-            server.shutdown()
-    with pytest.raises(gs.GenoscaleError, match=url):
-        gs.open(url)
+def test_estimators_work_inside_other_peoples_tasks(scheduler_file):
+    ds = planted()
+    pipeline = make_pipeline(gs.FisherSelector(top=20), gs.SparseClassifier(sparsity=range(3), select="cv"))
+    X, y = ds.counts.values.T, ds.y.values
+    expected = cross_val_score(pipeline, X, y, cv=4)
+    with Client(scheduler_file=str(scheduler_file)), joblib.parallel_config("dask"):
+        np.testing.assert_allclose(cross_val_score(pipeline, X, y, cv=4, n_jobs=-1), expected)
+
+
+def test_a_client_that_is_not_the_default_one(ds, scheduler_file):
+    client = Client(scheduler_file=str(scheduler_file), set_as_default=False)
+    try:
+        with dask.config.set(scheduler=client), get_task_stream(client) as stream:
+            result = gs.fit(ds, "y", **SETTINGS)
+    finally:
+        client.close()
+    assert stream.data
+    pd.testing.assert_frame_equal(result.features, gs.fit(ds, "y", **SETTINGS).features, rtol=1e-9)
+
+
+def test_progress_moves_during_a_scan(ds, scheduler_file, monkeypatch):
+    seen = []
+    monkeypatch.setattr(
+        progress, "bar", lambda name, total: nullcontext(lambda n: seen.append((name, n, total)))
+    )
+    with Client(scheduler_file=str(scheduler_file)):
+        gs.screen(ds, "y", top=5)
+    steps = [(n, total) for name, n, total in seen if name == "Scoring features"]
+    assert sum(n for n, _ in steps) == steps[0][1] > 2
+
+
+def test_assemblies_to_reports_with_a_worker_killed_on_the_way(scheduler_file, tmp_path):
+    genomes = Genomes(n_samples=60, length=8000)
+    (folder := tmp_path / "assemblies").mkdir()
+    for sample in range(genomes.n_samples):
+        genomes.write(sample, folder)
+    metadata = pd.DataFrame({"id": genomes.samples, "y": genomes.resistance()})
+
+    def everything(name):
+        gs.convert(folder, tmp_path / name)
+        fitted, tested = (run(tmp_path / name, "y", metadata=metadata) for run in (gs.fit, gs.associate))
+        for place, outcome in enumerate([fitted, tested]):
+            outcome.save(tmp_path / f"{name}{place}")
+            assert (tmp_path / f"{name}{place}" / "report.html").is_file()
+        return [fitted.features, fitted.predictions, tested.associations.set_index("feature").sort_index()]
+
+    expected = everything("threads")
+    with Client(scheduler_file=str(scheduler_file)) as client, killed_in(client, scheduler_file, ""):
+        for found, wanted in zip(everything("cluster"), expected, strict=True):
+            pd.testing.assert_frame_equal(found, wanted, rtol=1e-4, atol=1e-5)
+
+
+def test_a_command_says_what_it_waits_for_and_that_the_scheduler_was_lost(ds, tmp_path):
+    file = tmp_path / "scheduler.json"
+    with dask_process("scheduler", "--port", 0, "--scheduler-file", file) as scheduler:
+        Client(scheduler_file=str(file), timeout=120).close()
+        command = [
+            sys.executable,
+            "-m",
+            "genoscale",
+            "info",
+            tmp_path / "store",
+            "--verify",
+            "--scheduler",
+            file,
+        ]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            assert "Waiting for workers" in process.stderr.readline()
+            scheduler.kill()
+            rest = process.communicate(timeout=60)[1]
+    assert re.fullmatch("Error: The Dask scheduler was lost.*\n", rest), rest
+
+
+def test_the_pool_must_fit_each_worker_and_a_paused_one_is_named(ds, caplog, monkeypatch):
+    monkeypatch.setattr(watching, "PATIENCE_SECONDS", 0.1)
+    local = {
+        "processes": False,
+        "protocol": "tcp",
+        "n_workers": 1,
+        "threads_per_worker": 1,
+        "dashboard_address": "127.0.0.1:0",
+    }
+    with Client(**local, host="127.0.0.1", memory_limit="100MB") as client:  # less than this process has
+        with pytest.raises(gs.GenoscaleError, match=r"room for 0\.1 GiB"):
+            check_room(Cohort.of(ds).matrix, 2000, 100_000, fitting=True)
+        (paused,) = client.cluster.workers.values()
+
+        def relieve():
+            while "Waiting for memory" not in caplog.text and client.status == "running":
+                time.sleep(0.05)
+            paused.memory_manager.memory_limit = 2**40
+
+        while paused.status.name != "paused":
+            time.sleep(0.05)
+        threading.Thread(target=relieve, daemon=True).start()
+        assert gs.screen(ds, "y", top=3).sizes["feature"] == 3
+    assert "Waiting for memory" in caplog.text

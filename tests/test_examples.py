@@ -117,7 +117,9 @@ def test_the_notebook_runs_with_a_live_dashboard_progress_and_plots(tmp_path, mo
     client.execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert b"Bokeh.embed" in dashboards[0]
-    assert "━" in client.shown
+    assert "<progress" in client.shown
+    assert "<progress" not in str(outputs)
+    assert "widget" not in client.shown
     assert "Found 3 of the 3 planted" in str(outputs)
     assert "Features selected" in str(outputs)
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 3

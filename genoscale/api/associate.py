@@ -77,6 +77,7 @@ def associate(
     variable: str | None = None,
     sample_dim: str | int | None = None,
     feature_dim: str | int | None = None,
+    storage_options: dict[str, Any] | None = None,
 ) -> Association:
     """Test each distinct pattern against a trait of two classes or a number, in a linear mixed model.
 

@@ -57,6 +57,7 @@ def fit(
     variable: str | None = Naming.variable,
     sample_dim: str | int | None = Naming.sample_dim,
     feature_dim: str | int | None = Naming.feature_dim,
+    storage_options: dict[str, Any] | None = Naming.storage_options,
 ) -> Result:
     """Screen, fit and score a model of `target`, with the screening and the choice of size inside each fold.
 

@@ -1,6 +1,7 @@
 """Open a store."""
 
 import os
+from typing import Any
 
 import xarray as xr
 
@@ -23,6 +24,7 @@ def open(
     variable: str | None = None,
     sample_dim: str | int | None = None,
     feature_dim: str | int | None = None,
+    storage_options: dict[str, Any] | None = None,
 ) -> xr.Dataset:
     """Open a store, or any other Zarr, as a lazy Dataset with `counts` over `feature` and `sample`.
 
@@ -35,8 +37,10 @@ def open(
         The column of sample names. By default it is the one whose values match the store's.
     variable, sample_dim, feature_dim : optional
         In another program's Zarr: the array of counts, and its dimensions by name or as 0 and 1.
+    storage_options : dict, optional
+        For fsspec, if the store is at a URL.
     """
-    opened = open_zarr(store, Naming(variable, sample_dim, feature_dim))
+    opened = open_zarr(store, Naming(variable, sample_dim, feature_dim, storage_options))
     ds = to_dataset(opened) if isinstance(opened, Store) else opened
     table = with_metadata(variables_of(opened), texts(ds["sample"]), metadata, sample_column)
     undecoded = [name for name, one in ds.coords.items() if one.dims == ("sample",)]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -77,11 +78,11 @@ class Result(FitRecord):
             write_reported(self, draft)
 
 
-def write_reported(record: FitRecord, folder: Path) -> None:
+def write_reported(record: FitRecord, folder: Path, in_sweep: bool = False) -> None:
     from genoscale.report.page import result_page, write_page
 
     write_run(record, folder)
-    write_page(result_page, record, folder)
+    write_page(partial(result_page, in_sweep=in_sweep), record, folder)
 
 
 def load_run(folder: str | os.PathLike, *, trusted: Sequence[str] = ()) -> Result:

@@ -65,6 +65,7 @@ def screen(
     variable: str | None = None,
     sample_dim: str | int | None = None,
     feature_dim: str | int | None = None,
+    storage_options: dict[str, Any] | None = None,
 ) -> "xr.Dataset":
     """Bring the `top` features of a Dataset or store into memory, best first, duplicates included.
 

@@ -145,7 +145,7 @@ def _publish(outcome: Sweep, output: Output, claimant: Claimant) -> None:
     with output.drafting() as draft:
         for target, name in outcome.folders().items():
             (draft / name).mkdir()
-            write_reported(outcome.runs[target], draft / name)
+            write_reported(outcome.runs[target], draft / name, in_sweep=True)
         write_table(outcome.table, draft / "sweep.tsv")
         write_table(outcome.best, draft / "best.tsv")
         write_page(sweep_page, outcome, draft)

@@ -16,7 +16,7 @@ from genoscale.association.mixed import MixedModel
 from genoscale.association.patterns import Reader, Tested
 from genoscale.association.testing import LEVEL, run_tests
 from genoscale.cohort import Cohort
-from genoscale.compute import memory_room, thread_count
+from genoscale.compute import memory_room, threads_in_a_process
 from genoscale.errors import GenoscaleError
 from genoscale.evidence.ballot import voting
 from genoscale.genes.loci import name_features, references_for
@@ -146,8 +146,8 @@ def study_associations(cohort: Cohort, name: str, settings: Settings, kinship: A
 
 
 def _check_room(n_samples: int) -> None:
-    needed = n_samples**2 * (32 + 8 * min(thread_count(), 8))
-    if n_samples > MAX_SAMPLES or needed > memory_room(needed):
+    needed = n_samples**2 * (32 + 8 * min(threads_in_a_process(), 8))
+    if n_samples > MAX_SAMPLES or needed > min(memory_room(needed), memory_room(needed, in_tasks=True)):
         raise GenoscaleError(
             f"A mixed model of {n_samples:,} samples needs about {needed / 2**30:,.1f} GiB. The limit is the memory, "
             f"and {MAX_SAMPLES:,} samples. Choose fewer with --where."

@@ -1,7 +1,6 @@
 """The command line. Nothing here imports a numerical library until a command runs."""
 
 import gc
-import io
 import logging
 import sys
 from typing import Annotated, Any
@@ -9,8 +8,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from genoscale import __version__
+from genoscale import __version__, progress
 from genoscale.cli.commands import COMMANDS
+from genoscale.cli.terminal import printable, show
 from genoscale.errors import GenoscaleError
 
 
@@ -58,21 +58,20 @@ class _Notes(logging.Handler):
         if (message := record.getMessage()) not in self.seen:
             self.seen.add(message)
             warning = record.levelno >= logging.WARNING
-            print(f"Warning: {message}" if warning else message, file=sys.stderr if warning else sys.stdout)
+            show(f"Warning: {message}" if warning else message, warning)
 
 
 def main(arguments: list[str] | None = None) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show must not end the run
-        sys.stdout.reconfigure(errors="backslashreplace")
     if arguments is None:  # importing the numerical libraries would otherwise set off hundreds of collections
         gc.set_threshold(100_000)
+        progress.always_say = True
     log, notes = logging.getLogger("genoscale"), _Notes()
     log.setLevel(logging.INFO)
     log.addHandler(notes)
     try:
         app(arguments, prog_name="genoscale")
     except (GenoscaleError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {printable(error)}")
     except MemoryError:
         sys.exit("Error: out of memory. Use fewer --workers, or a smaller --top.")
     finally:

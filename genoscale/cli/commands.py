@@ -7,6 +7,7 @@ from typing import Annotated, Any, cast
 import typer
 
 from genoscale.cli.options import Overwrite, StorePath, TargetName, command, only
+from genoscale.cli.terminal import show
 from genoscale.errors import GenoscaleError
 from genoscale.output.claim import claim
 from genoscale.settings.fitting import AXES, LEAST_TESTED, Settings
@@ -34,9 +35,9 @@ def demo(
     from genoscale.api.demo import run_demo
 
     result, comparison = run_demo(folder, overwrite, seed)
-    print(f"\n{result}\n\nWhat was planted, beside what was found:\n")
-    print(comparison.to_string(index=False, float_format="{:.2f}".format, na_rep="-"))
-    print(f"\nOpen {folder / 'run' / 'report.html'}")
+    show(f"\n{result}\n\nWhat was planted, beside what was found:\n")
+    show(comparison.to_string(index=False, float_format="{:.2f}".format, na_rep="-"))
+    show(f"\nOpen {folder / 'run' / 'report.html'}")
 
 
 @command(Reading)
@@ -57,7 +58,7 @@ def convert(
     """Convert assemblies, count matrices or k-mer dumps into a store."""
     from genoscale.api.convert import convert
 
-    print(convert(inputs, store, append=append, missing=cast(Any, missing), overwrite=overwrite, **keywords))
+    show(convert(inputs, store, append=append, missing=cast(Any, missing), overwrite=overwrite, **keywords))
 
 
 @command(Joining, only(Settings, "where", "family", "event"), Naming)
@@ -76,10 +77,10 @@ def info(
         raise GenoscaleError("--groups and --where describe a target. Name one with --target.")
     cohort = _cohort(store, keywords)
     if verify:
-        print(describe.verify(cohort.matrix))
-    print(describe.describe_store(cohort))
+        show(describe.verify(cohort.matrix))
+    show(describe.describe_store(cohort))
     if target is not None:
-        print(f"\n{describe.describe_target(cohort, target, settings)}")
+        show(f"\n{describe.describe_target(cohort, target, settings)}")
 
 
 @command(
@@ -116,7 +117,7 @@ def screen(
         scores = rank(cohort, target, settings, presence)
         with output.drafting() as draft:
             write_table(scores, draft)
-    print(f"The best {len(scores):,} of {cohort.matrix.n_features:,} features are in {out}")
+    show(f"The best {len(scores):,} of {cohort.matrix.n_features:,} features are in {out}")
 
 
 @command(Joining, Settings, Naming)
@@ -136,7 +137,7 @@ def fit(
         result = fit(store, target, **keywords)
         with output.drafting() as draft:
             write_reported(result, draft)
-    print(f"\n{result}\n\nThe model, tables and report.html are in {out}")
+    show(f"\n{result}\n\nThe model, tables and report.html are in {out}")
 
 
 @command(
@@ -166,7 +167,7 @@ def associate(
         outcome = associate(store, target, min_prevalence=min_prevalence, kinship=kinship, **keywords)
         with output.drafting() as draft:
             outcome.write_reported(draft)
-    print(f"\n{outcome}\n\nThe tables and report.html are in {out}")
+    show(f"\n{outcome}\n\nThe tables and report.html are in {out}")
 
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json, or its run folder.")]
@@ -212,11 +213,9 @@ def predict(
                 write_table(getattr(calls, name), draft)
     table = calls.table
     tally = ", ".join(f"{label}: {(table['prediction'] == label).sum():,}" for label in rule.family.classes)
-    print(
-        f"Predictions of {rule.target} for {len(table):,} samples{f' ({tally})' * bool(tally)} are in {out}"
-    )
+    show(f"Predictions of {rule.target} for {len(table):,} samples{f' ({tally})' * bool(tally)} are in {out}")
     for status, own in table[table["status"] != OK].groupby("status"):
-        print(f"{status}: {len(own):,}, such as {own['sample'].iloc[0]}. {own['reason'].iloc[0]}")
+        show(f"{status}: {len(own):,}, such as {own['sample'].iloc[0]}. {own['reason'].iloc[0]}")
 
 
 @command(Joining, only(Settings, "where", "score_by", "seed", "event", "weights"), _OF_NEW_SAMPLES)
@@ -246,7 +245,7 @@ def evaluate(
         )
         with output.drafting() as draft:
             outcome.write_reported(draft)
-    print(f"\n{outcome}\n\nThe scores, calls and report.html are in {out}")
+    show(f"\n{outcome}\n\nThe scores, calls and report.html are in {out}")
 
 
 @command(Joining, Settings, Naming, repeated=AXES)
@@ -267,7 +266,7 @@ def sweep(
     from genoscale.api.sweep import sweep
 
     outcome = sweep(store, target, repeats=repeats, out=out, overwrite=overwrite, **keywords)
-    print(f"\n{outcome}\n\nThe tables, report.html and a run folder for each target are in {out}")
+    show(f"\n{outcome}\n\nThe tables, report.html and a run folder for each target are in {out}")
     if outcome.failures:
         raise GenoscaleError(
             "\n".join(f"{name} failed: {reason}" for name, reason in outcome.failures.items())

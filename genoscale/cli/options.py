@@ -33,6 +33,9 @@ def command(
                     del given[name]
             if "grid" in given:
                 given["grid"] = _grid(given["grid"])
+            if "storage_options" in given:
+                pairs = (entry.partition("=") for entry in given["storage_options"])
+                given["storage_options"] = {name: _literal(value) for name, _, value in pairs}
             with scheduling(workers, scheduler):
                 function(**given)
 

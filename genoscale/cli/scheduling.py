@@ -1,5 +1,6 @@
 """The Dask scheduler that a command's options choose."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,6 +40,9 @@ def scheduling(workers: int | None, scheduler: str | None) -> Iterator[None]:
         )
     from distributed import Client
 
+    # Its tracebacks of a lost connection would bury the message about it.
+    for name in ("distributed", "tornado", "asyncio"):
+        logging.getLogger(name).handlers = [logging.NullHandler()]
     is_file = os.path.isfile(scheduler)
     if not is_file and Path(scheduler).suffix == ".json":
         raise GenoscaleError(f"The scheduler file {scheduler} does not exist. Start the scheduler first.")

@@ -39,9 +39,9 @@ class Input:
     @classmethod
     def of(cls, value: Any, options: Reading) -> "Input":
         if isinstance(value, Location):
-            opened = open_zarr(value.address, options)
+            opened = open_zarr(value, options)
             key = opened.fingerprint if isinstance(opened, Store) else os.urandom(16).hex()
-            return cls(opened, value.address, key, is_zarr=True)
+            return cls(opened, str(value), key, is_zarr=True)
         if isinstance(value, Batch):
             first, files = value.genomes[0], [path for genome in value.genomes for path in genome.paths]
             label = f"the assemblies ({first}, ...)" if value.genomes[1:] else str(first)

@@ -47,7 +47,7 @@ def expand(inputs: Any, options: Reading) -> list[Any]:
             found.append(item)
         elif isinstance(item, str | os.PathLike):
             found += (
-                [Location.of(item)]
+                [Location.of(item, options.storage_options)]
                 if is_zarr(item) and not genotypes.recognise(Path(item))
                 else _files(item, options)
             )

@@ -70,7 +70,7 @@ _TAKES = {
     "kmtricks": _DELIMITED | {"sample_names"},
     "mtx": _TEXT | {"samples_as_rows"},
     HDF5: {"format", "layer", "rank"},
-    "Zarr": {"variable", "sample_dim", "feature_dim"},
+    "Zarr": {"storage_options", "variable", "sample_dim", "feature_dim"},
     "DataFrame": {"samples_as_rows", "drop_columns"},
     "AnnData": {"layer"},
     "xarray": {"variable", "sample_dim", "feature_dim"},

@@ -1,12 +1,14 @@
 """Save a scikit-learn estimator with skops, and load it without running code from the file."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from zipfile import ZIP_DEFLATED
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
+import sklearn
 import skops.io
 from sklearn.tree._tree import Tree
 
@@ -44,10 +46,29 @@ def load_estimator(saved: dict[str, str], folder: Path, n_inputs: int, trusted: 
             f"{path} holds types that are not known to be safe: {', '.join(refused)}. If you trust its author, "
             "name each with --trust, or in `load_model(path, trusted=[...])`."
         )
-    estimator = skops.io.loads(content, trusted=unknown)
+    try:
+        estimator = skops.io.loads(content, trusted=unknown)
+        _try(estimator, n_inputs, path)
+    except GenoscaleError:
+        raise
+    except Exception as error:  # another release may have renamed or reshaped anything
+        with ZipFile(path) as archive:
+            found = re.search(
+                r'"_sklearn_version".*?(\d+\.\d[\w.]*)', archive.read("schema.json").decode(), re.DOTALL
+            )
+        theirs = found[1] if found else "another version"
+        raise GenoscaleError(
+            f"{path} was saved with scikit-learn {theirs}, and scikit-learn {sklearn.__version__} cannot use it "
+            f"({type(error).__name__}: {error}). Install {theirs}, or fit the model again."
+        ) from error
+    return estimator
+
+
+def _try(estimator: Any, n_inputs: int, path: Path) -> None:
     if not all(_is_sound(tree, n_inputs) for tree in _trees(estimator, set())):
         raise GenoscaleError(f"{path} holds a damaged decision tree.")
-    return estimator
+    if getattr(estimator, "n_features_in_", None) == n_inputs:
+        estimator.predict(np.zeros((1, n_inputs)))
 
 
 def _trees(value: Any, seen: set[int]) -> list[Tree]:

@@ -163,6 +163,21 @@ def legend(axes: Axes, entries: Sequence[tuple[Any, str]], place: str, **options
         text.set(text=label, **lettering(options["fontsize"]))
 
 
+def legend_below(
+    axes: Axes, entries: Sequence[tuple[Any, str]], columns: int = 1, title: str | None = None
+) -> None:
+    """The figure grows by the room that it takes, so that it covers no curve."""
+    figure: Any = axes.figure
+    (width, height), box = figure.get_size_inches(), axes.get_position()
+    more = 0.2 * (-(-len(entries) // columns) + bool(title)) + 0.05
+    figure.set_size_inches(width, total := height + more)
+    axes.set_position((box.x0, (box.y0 * height + more) / total, box.width, box.height * height / total))
+    for text in figure.texts:
+        text.set_y((text.get_position()[1] * height + more) / total)
+    place = {"bbox_to_anchor": (0.5, 0), "bbox_transform": figure.transFigure, "borderaxespad": 0}
+    legend(axes, entries, "lower center", ncols=columns, title=title, title_fontsize=9, **place)
+
+
 def legend_above(axes: Axes, entries: Sequence[tuple[Any, str]], handlelength: float = 1) -> None:
     options = {"ncols": len(entries), "borderaxespad": 0, "handlelength": handlelength, "frameon": False}
     legend(axes, entries, "lower left", bbox_to_anchor=(0, 1), **options)

@@ -7,7 +7,8 @@ from matplotlib.patches import Patch
 
 from genoscale.genes.loci import labels
 from genoscale.report import canvas as c
-from genoscale.report.text import number, shorten
+from genoscale.report.tables import favoured
+from genoscale.report.text import distinct, number, shorten
 from genoscale.results.record import FitRecord
 
 FEATURES_SHOWN = 30
@@ -24,7 +25,7 @@ def coefficients(result: FitRecord) -> c.Plot:
         return c.notice(title, _EMPTY)
     names, left = _row_names(table)
     by_class, right = table.filter(regex="^coefficient_"), 2.45
-    classes, size = [shorten(label, 24) for label in result.rule.family.classes], _class_size(result)
+    classes, size = distinct(result.rule.family.classes, 24), _class_size(result)
     upright, bottom = False, 0.58
     if by_class.shape[1]:
         upright, bottom = c.column_room(classes, (c.FULL - left - right) / len(classes), size)
@@ -58,8 +59,8 @@ def _bars(axes: Axes, table: pd.DataFrame, result: FitRecord) -> None:
     axes.barh(range(len(table)), values, 0.62, color=shown, alpha=0.85)
     axes.axvline(0, color=c.MUTED, lw=0.8)
     entries: list = [
-        (Patch(color=colour, alpha=0.85), f"Favours {shorten(side, 16)}")
-        for side, colour in colours.items()
+        (Patch(color=colour, alpha=0.85), f"Favours {name}")
+        for name, colour in zip(distinct(favoured(result.rule, colours), 28), colours.values(), strict=True)
         if colour in shown
     ]
     if "coefficient" in result.folds:
@@ -150,10 +151,12 @@ def _landmarks(
         return places, [f"{keys[int(place * len(keys))]:.4g}" for place in places], width / 5
     sizes = np.bincount(keys, minlength=len(classes))
     places, labels = [], []
-    for label, n, centre in zip(classes, sizes, (sizes.cumsum() - sizes / 2) / len(keys), strict=True):
+    for label, n, centre in zip(
+        distinct(classes, 24), sizes, (sizes.cumsum() - sizes / 2) / len(keys), strict=True
+    ):
         if not places or (centre - places[-1]) * width > size / 72:
             places.append(centre)
-            labels.append(f"{shorten(label, 24)} ({n:,})")
+            labels.append(f"{label} ({n:,})")
     return places, labels, width * min(np.diff([-places[0], *places, 2 - places[-1]]))
 
 
@@ -166,7 +169,7 @@ def _binned(values: np.ndarray) -> np.ndarray:
 
 def _row_names(table: pd.DataFrame) -> tuple[list[str], float]:
     """Names numbered as in the tables, and the margin that they need."""
-    names = [shorten(label or name, 33) for label, name in zip(labels(table), table["feature"], strict=True)]
+    names = distinct((label or name for label, name in zip(labels(table), table["feature"], strict=True)), 33)
     longest = max(map(len, names))
     names = [f"{rank} {name:<{longest}}" for rank, name in enumerate(names, 1)]
     return names, max(1.6, c.text_width(names[-1:] if "".join(names).isascii() else names, 9, True) + 0.2)

@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from genoscale import __version__
 from genoscale.association.record import AssociationRecord
 from genoscale.predict.rule import Rule
-from genoscale.report import associations, tables, text
+from genoscale.report import associations, tables, text, verdict
 from genoscale.report.repeat import Recipe
 from genoscale.report.summary import cautions, remarks, statuses
 from genoscale.results.evaluation import EvaluationRecord
@@ -41,9 +41,11 @@ class Picture:
         return cls(f"data:image/svg+xml;base64,{data}", plot.texts[0].get_text(), plot.get_figwidth() > 8)
 
 
-def result_page(result: FitRecord) -> str:
+def result_page(result: FitRecord, in_sweep: bool = False) -> str:
     recipe = Recipe("fit", result.rule.target, result.run, result.run["settings"])
-    return _render("result.html", result=result, picture=partial(_picture, result), recipe=recipe)
+    return _render(
+        "result.html", result=result, picture=partial(_picture, result), recipe=recipe, in_sweep=in_sweep
+    )
 
 
 def evaluation_page(result: EvaluationRecord) -> str:
@@ -108,11 +110,12 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        one.__name__: one for one in (text.number, text.shorten, text.counted, text.spans)
+        one.__name__: one for one in (text.number, text.shorten, text.counted, text.spans, text.distinct)
     }
     environment.tests["a"] = isinstance
     environment.globals |= {
         "tables": tables,
+        "verdict": verdict,
         "remarks": remarks,
         "cautions": cautions,
         "statuses": statuses,

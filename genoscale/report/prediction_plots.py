@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from genoscale.families.class_scores import contests
 from genoscale.report import canvas as c
-from genoscale.report.text import METRIC_NAMES, SET_NAMES, SHARES, number, shorten
+from genoscale.report.text import METRIC_NAMES, SET_NAMES, SHARES, distinct, number, shorten
 from genoscale.results.record import ScoredRecord
 
 _FALSE_RATES = np.linspace(0, 1, 501)
@@ -46,7 +46,7 @@ def roc(result: ScoredRecord, on: str | None = None) -> c.Plot:
     if not entries:
         return c.notice(title, "These samples are all of one class.")
     heading = "Lowest AUC" if len(classes) > len(c.PALETTE) else None
-    c.legend(axes, entries, "lower right", title=heading, title_fontsize=9)
+    c.legend_below(axes, entries, title=heading)
     return figure
 
 
@@ -58,7 +58,8 @@ def _class_curves(result: ScoredRecord, on: str) -> list[tuple[str, str, str, st
         named = [classes[i] for i in np.argsort([scores[label]["auc"] for label in classes])[:5]]
     colours = dict(zip(named, c.PALETTE, strict=False))
     others = [(on, label, "", c.FAINT) for label in classes if label not in colours]
-    return others + [(on, label, shorten(label, 24), colour) for label, colour in colours.items()]
+    short = dict(zip(classes, distinct(classes, 24), strict=True))
+    return others + [(on, label, short[label], colour) for label, colour in colours.items()]
 
 
 def true_rates(predictions: pd.DataFrame, on: str, label: str) -> tuple[np.ndarray, list[int]]:
@@ -89,7 +90,7 @@ def confusion(result: ScoredRecord, on: str | None = None) -> c.Plot:
     on = on or next(iter(result.metrics))
     counts = np.array(result.metrics[on]["confusion"]["counts"])
     shares, n = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), len(counts)
-    names, size = [shorten(label, 20) for label in result.rule.family.classes], 9.5 if n <= 25 else 8
+    names, size = distinct(result.rule.family.classes, 20), 9.5 if n <= 25 else 8
     width, left = c.HALF if n <= 10 else c.FULL, min(c.text_width(names, size) + 0.5, 3)
     upright, room = c.column_room(names, (width - left - 0.15) / n, size)
     height = max(c.HEIGHT, max(2.2, n * size / 55) + room + 0.28 + c.TITLE_ROOM)
@@ -201,7 +202,7 @@ def groups(result: ScoredRecord) -> c.Plot:
     sizes = pd.concat(table["n"] for table in tables.values()).groupby(level=0).sum()
     order = sizes.sort_values(ascending=False, kind="stable").index
     if named := len(order) <= _GROUPS_NAMED:
-        names = [shorten(name, 24) for name in order]
+        names = distinct(order, 24)
         upright, room = c.column_room(names, (c.FULL - 0.9) / len(order), 9)
         figure = c.canvas(title, c.FULL, 2.9 + room)
         axes = c.panel(figure, y=METRIC_NAMES[metric], bottom=room, top=0.68, ticks="y")

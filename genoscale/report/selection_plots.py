@@ -48,7 +48,7 @@ def path(result: FitRecord) -> c.Plot:
     axes.axvline(chosen["size"], color=c.ORANGE, lw=1, ls=":")
     (dot,) = axes.plot(chosen["size"], chosen["value"], "o", c=c.ORANGE, ms=9, mec="white", zorder=4)
     entries.insert(0, (dot, f"Chosen: {counted(chosen['size'], 'feature')}"))
-    c.legend(axes, entries, "best")
+    c.legend_below(axes, entries, max(1, min(3, 60 // max(len(text) for _, text in entries))))
     return figure
 
 

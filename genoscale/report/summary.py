@@ -83,6 +83,16 @@ def cautions(result: FitRecord) -> list[str]:
             )
         elif own["better_than_chance"] and scores["better_than_chance"] and matched:
             lines.append(f"The model does no better than {_RIVALS[name].format(figure)}")
+    samples, test = result.run.get("samples", {}), result.metrics.get("test")
+    if test and (shared := samples.get("test_in_training_groups")):
+        lines.append(
+            f"{shared:,} of the {test['n']:,} test samples share their {result.run['settings']['groups']} with a "
+            "training sample, so the test score may flatter the model."
+        )
+    if samples.get("test_values") == 1:
+        lines.append(
+            f"The test samples all have the same {rule.target}, so they cannot show that the model tells any apart."
+        )
     return [*lines, *result.run.get("odd_samples", ())]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from genoscale.report import canvas as c
-from genoscale.report.text import METRIC_NAMES, number, shorten
+from genoscale.report.text import METRIC_NAMES, distinct, number, shorten
 from genoscale.sweeping.record import SweepRecord
 
 _TARGETS_SHOWN = 60
@@ -84,5 +84,8 @@ def _title(sweep: SweepRecord, title: str) -> str:
 
 
 def _row_names(metrics: dict[str, str]) -> tuple[list[str], float]:
-    names = [f"{shorten(target, 30)} ({METRIC_NAMES[metric]})" for target, metric in metrics.items()]
+    names = [
+        f"{name} ({METRIC_NAMES[key]})"
+        for name, key in zip(distinct(metrics, 30), metrics.values(), strict=True)
+    ]
     return names, c.text_width(names) + 0.2

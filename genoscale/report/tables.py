@@ -1,6 +1,7 @@
 """The tables of a page, as plain values that the templates lay out."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
@@ -138,7 +139,7 @@ def features(result: FitRecord, limit: int) -> Table:
                 "#": rank,
                 **_placed(row, names[rank - 1]),
                 "feature": Feature.of(*named[rank - 1]),
-                "favours": row["favours"],
+                "favours": favoured(result.rule, [row["favours"]])[0],
                 effect: row[effect] if effect in row else row[f"coefficient_{row['favours']}"],
                 **{name: row[name] for name in ("stability", "prevalence", "n_equivalent")},
             }
@@ -146,6 +147,12 @@ def features(result: FitRecord, limit: int) -> Table:
     return Table(
         [_heading(name) for name in rows[0]] if rows else [], [[*row.values()] for row in rows], len(table)
     )
+
+
+def favoured(rule: Rule, sides: Iterable[str]) -> list[str]:
+    """A class such as 0 or True says nothing without its column."""
+    bare = all(re.fullmatch(r"[\d.+-]+|true|false|yes|no", side, re.IGNORECASE) for side in rule.family.sides)
+    return [f"{rule.target} = {side}" if bare else side for side in sides]
 
 
 def _placed(row: dict[str, Any], label: str) -> dict[str, Any]:

@@ -1,7 +1,11 @@
 """Names and numbers as a reader sees them."""
 
 import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable
 from itertools import groupby
+from os.path import commonprefix
 from typing import Any
 
 METRIC_NAMES = {
@@ -39,6 +43,39 @@ def shorten(name: Any, limit: int = 40) -> str:
     if len(text) > limit:
         text = f"{text[: limit // 2]}…{text[len(text) - (limit - 1) // 2 :]}"
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def distinct(names: Iterable[Any], limit: int) -> list[str]:
+    """Shortened so that the part in which they differ is kept. Of a taxon that is its lowest ranks.
+
+    >>> distinct(["k__Bacteria;g__Prevotella;s__copri", "k__Bacteria;g__Prevotella;s__"], 24)
+    ['…g__Prevotella;s__copri', '…g__Prevotella;s__']
+    >>> distinct(["left side of a long name", "left side on a long name"], 11)
+    ['…de of a l…', '…de on a l…']
+    """
+    texts = list(map(str, names))
+    short = [shorten(_lowest_ranks(text, limit), limit) for text in texts]
+    alike = defaultdict(list)
+    for place, label in enumerate(short):
+        alike[label].append(place)
+    for places in alike.values():
+        for place in places if len({texts[place] for place in places}) > 1 else ():
+            own = texts[place]
+            shared = max(len(commonprefix([own, texts[other]])) for other in places if texts[other] != own)
+            start = max(0, shared - limit // 2 + 1)
+            stop = start + limit - 2
+            short[place] = shorten("…" * (start > 0) + own[start:stop] + "…" * (stop < len(own)), limit)
+    return short
+
+
+def _lowest_ranks(text: str, limit: int) -> str:
+    if len(text) <= limit or len(re.findall("[;|]", text)) < 2:
+        return text
+    # Ranks at the end are often empty, as in `g__;s__`.
+    ends = (text, re.sub(r"([;|] ?\w?(__)?)+$", "", text))
+    tails = [one[found.end() :] for one in ends for found in re.finditer("[;|] ?", one)]
+    named = [tail for tail in tails if re.search("[A-Za-z0-9]{2}", tail)] or [text]
+    return "…" + next((tail for tail in named if len(tail) < limit), min(named, key=len))
 
 
 def number(value: Any) -> str:

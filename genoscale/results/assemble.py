@@ -20,6 +20,7 @@ from genoscale.results.record import FitRecord
 from genoscale.samples.oddities import odd_samples
 from genoscale.settings.fitting import Settings
 from genoscale.settings.option import plain
+from genoscale.text import cells
 from genoscale.training.job import Job
 from genoscale.training.study import Study, refuse_leak
 from genoscale.validation.tasks import inner_losses
@@ -193,6 +194,7 @@ def _run(cohort: Cohort, job: Job, started: float) -> dict[str, Any]:
         **cohort.origin,
         "n_features": cohort.matrix.n_features,
         "n_training": len(job.study.training),
+        "samples": _accounted(cohort, job),
         "odd_samples": odd_samples(cohort.table.iloc[job.study.training]),
         "n_folds": job.study.n_folds,
         "pool_size": len(job.pools[()]),
@@ -205,6 +207,22 @@ def _run(cohort: Cohort, job: Job, started: float) -> dict[str, Any]:
         "settings": job.settings.described(),
         "versions": versions(),
         "seconds": {stage: round(value, 3) for stage, value in seconds.items()},
+    }
+
+
+def _accounted(cohort: Cohort, job: Job) -> dict[str, int]:
+    """What became of the matrix's samples."""
+    study, chosen = job.study, cohort.where(job.settings.where)
+    unused = chosen & (study.folds < 0) & ~study.test
+    unlabelled = unused & cells.as_text(cohort.column(study.target.name)).isna().to_numpy()
+    groups = np.arange(len(chosen)) if study.groups is None else study.groups
+    return {
+        "in_matrix": len(chosen),
+        "outside_where": int((~chosen).sum()),
+        "without_label": int(unlabelled.sum()),
+        "left_out": int((unused & ~unlabelled).sum()),
+        "test_in_training_groups": int(np.isin(groups[study.test], groups[study.training]).sum()),
+        "test_values": len(np.unique(study.target.values[study.test], axis=0)),
     }
 
 

@@ -39,11 +39,12 @@ class FitRecord(ScoredRecord):
         counts = zip(self.features["feature"], self.features["n_equivalent"], strict=True)
         return [(name, list(islice(others, count))) for name, count in counts]
 
-    def fasta(self) -> str:
+    def fasta(self, equivalents: bool = True) -> str:
         """The selected features that are DNA, numbered as in `features`, each followed by its equivalents."""
-        rule, records = self.rule, []
+        records = []
         for number, (name, others) in enumerate(self.named(), 1):
-            dna = [sequence for one in (name, *others) for sequence in rule.kind.sequences(one)]
+            names = (name, *others) if equivalents else (name,)
+            dna = [sequence for one in names for sequence in self.rule.kind.sequences(one)]
             records += [
                 f">feature_{number}{f'_equivalent_{i}' * bool(i)}\n{one}\n" for i, one in enumerate(dna)
             ]

@@ -36,9 +36,9 @@ def respelled(theirs: Sequence[str], samples: Collection[str]) -> dict[str, str]
 
 def _forms(names: list[str], judged: list[str]) -> Iterator[tuple[str, dict[str, str]]]:
     """For each ending that the `judged` names share, down to none, the names without it and without a shared folder."""
-    shared = os.path.commonprefix([name[::-1] for name in judged])[::-1]  # noqa: RUF071
+    shared = os.path.commonprefix([name[::-1] for name in judged])[::-1]
     endings = ["", *(shared[found.start() :] for found in list(_BOUNDARY.finditer(shared))[-_MOST_ENDINGS:])]
-    start = os.path.commonprefix(judged)  # noqa: RUF071
+    start = os.path.commonprefix(judged)
     # R has turned a path's slashes into dots.
     folders = {
         "",

@@ -79,11 +79,11 @@ def scan(matrix: Matrix, reductions: Sequence[Reduction], description: str) -> l
         return []
     name, shared = description.lower().replace(" ", "-"), share(tuple(reductions), "reductions")
     stretches = matrix.stretches(all(reduction.presence_only for reduction in reductions))
-    tasks = [task(_chunk, name)(stretch.blocks, shared) for stretch in stretches]
+    tasks = steps = [task(_chunk, name)(stretch.blocks, shared) for stretch in stretches]
     while len(tasks) > 1:
         batches = [tasks[start : start + _FAN_IN] for start in range(0, len(tasks), _FAN_IN)]
         tasks = [task(_combine, "merge-candidates")(batch, shared) for batch in batches]
-    return compute(tasks, description)[0]
+    return compute(tasks, description, steps if len(steps) > 1 else ())[0]
 
 
 def _each_block(blocks: Iterable[Block], step: Callable[[Block], np.ndarray]) -> np.ndarray:

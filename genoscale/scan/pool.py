@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from genoscale.compute import keep, memory_room, thread_count
+from genoscale.compute import keep, memory_room, threads_in_a_process
 from genoscale.errors import GenoscaleError
 from genoscale.store.matrix import Matrix
 
@@ -52,11 +52,12 @@ def take(pieces: list[np.ndarray], rows: np.ndarray, columns: np.ndarray) -> np.
 
 def check_room(matrix: Matrix, top: int, n_samples: int, fitting: bool) -> None:
     """Refuse, before any scan, a pool that memory could not hold."""
-    per_cell = matrix.dtype.itemsize * 2
-    if fitting:
-        per_cell = matrix.dtype.itemsize * _POOLS_HELD + _WORKING_BYTES_PER_CELL * min(thread_count(), 16)
-    needed = min(top, matrix.n_features) * n_samples * per_cell
-    if needed > (room := memory_room(needed)):
+    held = matrix.dtype.itemsize * (_POOLS_HELD if fitting else 2)
+    working = _WORKING_BYTES_PER_CELL * min(threads_in_a_process(), 16) * fitting
+    for per_cell, in_tasks in ((held + working, True), (held, False)):
+        needed = min(top, matrix.n_features) * n_samples * per_cell
+        if needed <= (room := memory_room(needed, in_tasks)):
+            continue
         raise GenoscaleError(
             f"A pool of {top:,} features by {n_samples:,} samples needs about {needed / 2**30:,.1f} GiB, and "
             f"there is room for {room / 2**30:,.1f} GiB. Use --top {room // (n_samples * per_cell)} or less."

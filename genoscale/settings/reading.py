@@ -16,7 +16,7 @@ _READING, _ZARR = "Reading", "Another program's Zarr"
 
 @dataclass(frozen=True)
 class Naming(Options):
-    """Where the matrix is in a Zarr that genoscale did not write."""
+    """How to reach a Zarr, and where the matrix is in one that genoscale did not write."""
 
     variable: str | None = option(None, _ZARR, "The array of counts.", metavar="NAME")
     sample_dim: str | int | None = option(
@@ -24,6 +24,14 @@ class Naming(Options):
     )
     feature_dim: str | int | None = option(
         None, _ZARR, "Its dimension of features.", metavar="NAME", typed=str
+    )
+    storage_options: dict[str, Any] | None = option(
+        None,
+        "A store at a URL",
+        "For fsspec, such as anon=True.",
+        metavar="NAME=VALUE",
+        typed=list[str],
+        flag="--storage-option",
     )
 
 

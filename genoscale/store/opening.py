@@ -15,9 +15,10 @@ if TYPE_CHECKING:
 _NOT_VARIABLES = {"counts", "derived", "feature_name", "sample"}
 
 
-def open_zarr(given: str | os.PathLike, naming: Naming | None = None) -> "Store | xr.Dataset":
+def open_zarr(given: str | os.PathLike | Location, naming: Naming | None = None) -> "Store | xr.Dataset":
     """A store, or any other Zarr as a Dataset. Neither xarray nor zarr is imported for a store."""
-    location, naming = Location.of(given), Naming.among(vars(naming or Naming()))
+    naming = Naming.among(vars(naming or Naming()))
+    location = given if isinstance(given, Location) else Location.of(given, naming.storage_options)
     if naming.variable in (None, "counts") and (store := Store.at(location)):
         if naming.sample_dim not in (None, "sample", 1, "1") or naming.feature_dim not in (
             None,
@@ -26,7 +27,7 @@ def open_zarr(given: str | os.PathLike, naming: Naming | None = None) -> "Store 
             "0",
         ):
             raise GenoscaleError(
-                f"{given} is a genoscale store, whose dimensions are `feature` and `sample`."
+                f"{location} is a genoscale store, whose dimensions are `feature` and `sample`."
             )
         return store
     from genoscale.store.dataset import vouched

@@ -73,8 +73,10 @@ def _room(layout: Layout) -> int:
 def encode_repeats(counts: np.ndarray, layout: Layout) -> bytes:
     """The counts above 1 as planes, after their number; which is -1 where planes cannot stand for the counts."""
     used, room = -1, _room(layout)
-    if room and not len(rows := np.flatnonzero(counts.max(axis=1) > 1)):
+    if room and not len(rows := np.flatnonzero((highest := counts.max(axis=1)) > 1)):
         used = 0
+    elif room and highest.max() == 2:  # as in genotypes
+        used, owners, values, planes = len(rows), rows, np.full(len(rows), 2), pack_bits(counts == 2)[rows]
     elif room:
         planes = np.zeros((room, n_words(layout.n_samples)), np.uint64)
         owners, values = np.empty((2, room), np.int64)

@@ -1,9 +1,10 @@
 """The plain path: any Zarr as a lazy Dataset, through zarr-python. Stores of format 1 open this way too."""
 
+import asyncio
 import io
 import os
 import warnings
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +13,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 import zarr
-from zarr.storage import WrapperStore
+from zarr.storage import MemoryStore, WrapperStore
 
 from genoscale.errors import GenoscaleError, examples, suggestion
 from genoscale.formats.location import Location
+from genoscale.formats.remote import listing
 from genoscale.kinds import Sequences
 from genoscale.settings.reading import Naming
 from genoscale.store import codecs
@@ -80,24 +82,49 @@ def _sample_variables(arrays: Mapping[str, Any], location: Location) -> dict[str
     return {name: _decoded(array, location, ("sample",), lazy=False) for name, array in arrays.items()}
 
 
-class _EveryChunk(WrapperStore):
+class _Checked(WrapperStore):
+    """Reads a URL with retries, and misses a chunk where all must be there."""
+
+    def __init__(self, location: Location, every_chunk: bool) -> None:
+        super().__init__(MemoryStore(read_only=True) if location.is_url else location.zarr_store())
+        self.location, self.every_chunk = location, every_chunk
+
     async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
-        if (found := await self._store.get(key, prototype, byte_range)) is None and "/c/" in key:
+        if self.location.is_url:
+            content = await asyncio.to_thread(self.location.read, key, *_extent(byte_range))
+            found = None if content is None else prototype.buffer.from_bytes(content)
+        else:
+            found = await self._store.get(key, prototype, byte_range)
+        if found is None and self.every_chunk and "/c/" in key:
             raise FileNotFoundError(f"{key} is missing")
         return found
+
+    async def list_dir(self, prefix: str) -> AsyncIterator[str]:
+        if self.location.is_url:
+            for name in await asyncio.to_thread(
+                listing, self.location.address, self.location.options, prefix
+            ):
+                yield name
+        else:
+            async for name in self._store.list_dir(prefix):
+                yield name
+
+
+def _extent(request: Any) -> tuple[int, int | None]:
+    if hasattr(request, "end"):
+        return request.start, request.end - request.start
+    return getattr(request, "offset", -getattr(request, "suffix", 0)), None
 
 
 def _opened(location: Location, every_chunk: bool) -> Any:
     try:
-        store = location.zarr_store()
-        return zarr.open(
-            _EveryChunk(store) if every_chunk else store,
-            mode="r",
-            use_consolidated=None if location.is_url else False,
-        )
+        store = _Checked(location, every_chunk) if every_chunk or location.is_url else location.zarr_store()
+        return zarr.open(store, mode="r", use_consolidated=None if location.is_url else False)
+    except GenoscaleError:
+        raise
     except Exception as error:  # zarr raises many kinds
         raise GenoscaleError(
-            f"{location} is not a genoscale store, nor any other Zarr ({error}). Make a store with `genoscale convert`."
+            f"{location} is not a genoscale store, nor any other Zarr. Make a store with `genoscale convert`."
         ) from error
 
 
@@ -207,6 +234,8 @@ class _Explained:
     def __getitem__(self, index: Any) -> np.ndarray:
         try:
             return self.array[index]
+        except GenoscaleError:
+            raise
         except Exception as error:  # each codec has error classes of its own
             raise GenoscaleError(
                 f"{self.location}: cannot read {self.array.path or 'a chunk'}: {error}. {CURE}"
