@@ -14,6 +14,7 @@ from genoscale.learners.base import Chosen, Learner, Pieces, TrainingSet
 from genoscale.learners.linear import Linear
 from genoscale.settings.fitting import Settings
 from genoscale.solvers.path import Fit, FitPath, fit_path
+from genoscale.solvers.search import EVERY_SIZE_TO
 from genoscale.validation.choice import Choice, best, lean_or_broad
 from genoscale.validation.losses import criterion_values, held_out_losses, parameters_each
 from genoscale.validation.tasks import Trained
@@ -61,7 +62,7 @@ class SubsetLearner(Learner[Subsets]):
                 f"--select sic is for the Gaussian family. Use gic for the {family.name} family."
             )
         ridges = settings.ridge or (RIDGES if settings.select == "cv" else (RIDGE_WITH_CRITERION,))
-        return cls(settings.sparsity or SIZES, ridges, settings.select, n_features)
+        return cls(_thinned(settings.sparsity or SIZES), ridges, settings.select, n_features)
 
     @property
     def variants(self) -> list[dict[str, Any]]:
@@ -164,6 +165,19 @@ class SubsetLearner(Learner[Subsets]):
         """A criterion under which each feature must clear the bar."""
         price = self._bar(path) / parameters_each(path)
         return criterion_values(path, lambda loss, p, k, n: 2 * loss + k * price, n_samples, self.n_features)
+
+
+def _thinned(sizes: tuple[int, ...]) -> tuple[int, ...]:
+    """Far into a long list of sizes, those within a tenth of each other cannot be told apart.
+
+    >>> _thinned(tuple(range(71)))[48:]
+    (48, 49, 50, 56, 62, 69, 70)
+    """
+    kept = list(sizes[: EVERY_SIZE_TO + 1])
+    for size in sizes[EVERY_SIZE_TO + 1 :]:
+        if 10 * size > 11 * kept[-1] or size == sizes[-1]:
+            kept.append(size)
+    return tuple(kept)
 
 
 def _covariate_scales(training_set: TrainingSet) -> np.ndarray:

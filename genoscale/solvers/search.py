@@ -11,6 +11,7 @@ from genoscale.solvers.problem import Fit, Problem, State
 
 # Between the sizes asked for, this many features are added from one working set.
 _ADDITIONS_PER_PASS = 4
+EVERY_SIZE_TO, _ADDITIONS_PER_LEAP = 50, 16
 # Up to this size among few features, refits are so cheap that most swaps can be tried.
 _TINY_SIZE, _TINY_TRIES = 5, 40
 
@@ -50,13 +51,14 @@ class Search:
         current, changed = Ranked(problem.empty(self.ridge)), False
         for index, size in enumerate(sizes):
             start, old = starts[index] if starts else None, None
+            leaps = index > EVERY_SIZE_TO and size > sizes[index - 1] + 1 and problem.groups is None
             if start is None or changed or start.size < size:
-                current = self._grow(current, size)
+                current = self._leap(current.state, size) if leaps else self._grow(current, size)
             if start is not None:
                 bar = problem.objective(start, self.ridge) - self._margin(current.state)
                 if not current.state.objective < bar:
                     current = Ranked(old := problem.from_fit(start, self.ridge))
-            if current.moves is None and size:
+            if current.moves is None and size and not leaps:
                 allowed = problem.free if old is None else unseen
                 current = self.settle(current.state, allowed, again=problem.small or size == sizes[-1])
             if not (changed := current.state is not old):
@@ -113,6 +115,20 @@ class Search:
             else:
                 current = Ranked(grown)
         return current
+
+    def _leap(self, state: State, size: int) -> Ranked:
+        """Far along a path, where a step costs the cube of the size, the best additions enter together."""
+        while (room := size - self.problem.size(state.support)) and not self._is_perfect(state):
+            moves = self._rank(state, self.problem.free)
+            best = np.argsort(-moves.gains[-1, :-1], kind="stable")[: min(room, _ADDITIONS_PER_LEAP)]
+            new = moves.candidates[best[moves.gains[-1, best] > 0]]
+            grown = self.problem.refit(
+                np.append(state.support, new), np.pad(state.beta, [(0, 0), (0, len(new))]), self.ridge
+            )
+            if not self._beats(grown, state):
+                break
+            state = grown
+        return Ranked(state)
 
     def _add(self, state: State, moves: Moves) -> State | None:
         best = state
