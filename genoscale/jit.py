@@ -27,7 +27,8 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if function is None:
         return lambda decorated: kernel(decorated, **options)
-    return _cached(numba.njit(nogil=True, error_model="numpy", **options)(function), function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return _cached(numba.njit(**options)(function), function)
 
 
 def _cached(compiled: Any, function: Callable[..., Any]) -> Any:

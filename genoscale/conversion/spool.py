@@ -81,7 +81,8 @@ def pack(array: np.ndarray) -> tuple:
         return dtype, shape, _CODEC.encode(array)
     # Most stretches of k-mer counts hold only 0 and 1, and packing their bits is far faster than any codec.
     stretches, tail = _stretches(array)
-    high = stretches.max(axis=1) > 1
+    if (high := stretches.max(axis=1) > 1).mean() > 0.8:
+        return dtype, shape, _CODEC.encode(array)
     rest = np.concatenate([stretches[high].ravel(), tail, np.zeros(8 - len(tail) % 8, np.uint8)])
     return dtype, shape, _CODEC.encode(rest), _BITS.encode(np.packbits(array, axis=None)), high.tobytes()
 

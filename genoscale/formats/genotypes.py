@@ -5,10 +5,7 @@ Each reader yields names and dosages, in which a missing call is `MISSING`.
 
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
@@ -22,11 +19,13 @@ from genoscale.formats.source import Source, is_pipe
 from genoscale.jit import kernel
 from genoscale.kinds import Variant, Variants
 from genoscale.text.stream import Text
+from genoscale.text.threads import ahead
 
 MISSING, MISSING_CALLS = 255, "missing_calls"
 NO_ALLELE = "."  # a site without another allele, which can still be missing
 _NOT_ALLELES = {"", ".", "*", "<*>", "<NON_REF>", "0"}
 _BED = re.compile(r"\.bed(\.gz)?$")
+_BED_START = b"l\x1b\1"
 _MOST_ROWS = 2**15
 Dosages = Iterator[tuple[list[str], np.ndarray]]
 
@@ -38,7 +37,7 @@ def recognise(path: Path) -> bool:
         return False
     try:
         with path.open("rb") as file, xopen(file, "rb", threads=0) as stream:
-            return stream.read(16).startswith((b"##fileformat=VCF", b"BCF\2", b"l\x1b\1"))
+            return stream.read(16).startswith((b"##fileformat=VCF", b"BCF\2", _BED_START))
     except Exception:  # a damaged file is explained where it is read as text
         return False
 
@@ -59,8 +58,8 @@ def read(source: Source) -> Iterator[Piece]:
     samples, batches = with_gaps(source)
     yield Piece(samples=samples)
     row, missing = 0, np.zeros(len(samples), np.int64)
-    for names, dosages in batches:
-        if any(name.endswith(NO_ALLELE) for name in names):
+    for names, dosages in ahead(batches, source.threads):
+        if f"{NO_ALLELE}\n" in "\n".join([*names, ""]):
             kept = [i for i, name in enumerate(names) if not name.endswith(NO_ALLELE)]
             names, dosages = [names[i] for i in kept], dosages[kept]
         _fill_gaps(dosages, missing)
@@ -162,36 +161,36 @@ def _from_zarr(source: Source) -> Dosages:
 
 def _from_bed(source: Source) -> Dosages:
     """PLINK's first allele is counted. A variant without a position is named by its ID."""
-    from bed_reader import open_bed
-
-    (variants, family), path = files(source.path), source.path
+    variants, family = files(source.path)
     with Text(family) as text:
         people = [line.split()[:2] for line in text.lines() if line.strip()]
-    samples = [own for _, own in people]
+    samples, contigs = [own for _, own in people], set[str]()
     yield samples if len(set(samples)) == len(samples) else ["_".join(one) for one in people], np.empty(0)
-    with ExitStack() as stack:
-        if path.suffix == ".gz":
-            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "unpacked.bed")
-            with xopen(source.path, "rb", threads=0) as packed, path.open("wb") as unpacked:
-                shutil.copyfileobj(packed, unpacked)
-        count, rest = divmod(path.stat().st_size - 3, -(-len(samples) // 4))
-        bed, done, contigs = stack.enter_context(open_bed(path, len(samples), count)), 0, set[str]()
-        lines = filter(None, map(str.split, stack.enter_context(Text(variants)).lines()))
-        while (rows := list(islice(lines, _rows_at_once(len(samples))))) and done + len(rows) <= count:
-            dosages = bed.read(
-                np.s_[:, done : (done := done + len(rows))], "int8", num_threads=source.threads
-            ).T
+    misfit = GenoscaleError(f"{source.path} does not have the size that {variants} and {family} call for.")
+    with xopen(source.path, "rb", threads=0) as bed, Text(variants) as text:
+        bed.read(len(_BED_START))
+        lines, width = filter(None, map(str.split, text.lines())), -(-len(samples) // 4)
+        while rows := list(islice(lines, _rows_at_once(len(samples)))):
+            if len(content := bed.read(len(rows) * width)) < len(rows) * width:
+                raise misfit
             contigs.update(row[0] for row in rows)
-            names = [
-                f"{c}:{at}:{b}>{a}" if int(at) > 0 else f"{name}:0:{b}>{a}" for c, name, _, at, a, b in rows
-            ]
-            _mark_gaps(dosages := dosages.view(np.uint8))
-            yield names, dosages
-        if rest or rows or done != count:
-            raise GenoscaleError(
-                f"{source.path} does not have the size that {variants} and {family} call for."
+            dosages = _four_dosages().take(np.frombuffer(content, np.uint8), mode="clip").view(np.uint8)
+            yield (
+                [
+                    f"{c}:{at}:{b}>{a}" if int(at) > 0 else f"{name}:0:{b}>{a}"
+                    for c, name, _, at, a, b in rows
+                ],
+                np.ascontiguousarray(dosages.reshape(len(rows), -1)[:, : len(samples)]),
             )
+        if bed.read(1):
+            raise misfit
     source.kind = Variants(2, len(contigs) <= 1, against_reference=False)
+
+
+def _four_dosages() -> np.ndarray:
+    """What each byte of a bed file stands for. bed-reader holds the GIL, and is several times slower than this."""
+    codes = np.arange(256)[:, None] >> np.array([0, 2, 4, 6]) & 3
+    return np.array([2, MISSING, 1, 0], np.uint8)[codes].view(np.uint32).ravel()
 
 
 @kernel
@@ -203,13 +202,6 @@ def _count(calls: np.ndarray, allele: int, out: np.ndarray) -> None:
             copies += calls[sample, i] == allele
             known &= calls[sample, i] != -1
         out[sample] = copies if known else MISSING
-
-
-@kernel
-def _mark_gaps(dosages: np.ndarray) -> None:
-    for row in dosages:
-        for sample in range(len(row)):
-            row[sample] = row[sample] if row[sample] < 128 else MISSING
 
 
 @kernel

@@ -10,7 +10,6 @@ from typing import Any
 from urllib.parse import unquote
 
 import pandas as pd
-from Bio.SeqIO.FastaIO import SimpleFastaParser
 
 from genoscale.errors import GenoscaleError
 from genoscale.text.stream import Text
@@ -91,6 +90,8 @@ def contig_name(header: str) -> str:
 
 
 def _sequences(text: str) -> list[tuple[str, str]]:
+    from Bio.SeqIO.FastaIO import SimpleFastaParser
+
     return list(SimpleFastaParser(io.StringIO(text)))
 
 

@@ -1,14 +1,20 @@
 """Name a substitution as geneticists do: `gyrA S91F`, `fabG1 c.-15C>T`."""
 
-from Bio.Data.CodonTable import unambiguous_dna_by_id
+from functools import cache
 
 from genoscale.genes.annotation import Gene
 from genoscale.genes.reference import Reference
 from genoscale.sequence.dna import reverse_complement
 
 _PROMOTER = 300
-_CODE = unambiguous_dna_by_id[11]  # bacteria; the same as the standard code but for its starts
-_AMINO_ACIDS = _CODE.forward_table | dict.fromkeys(_CODE.stop_codons, "*")
+
+
+@cache
+def _code() -> dict[str, str]:
+    from Bio.Data.CodonTable import unambiguous_dna_by_id
+
+    table = unambiguous_dna_by_id[11]  # bacteria; the same as the standard code but for its starts
+    return table.forward_table | dict.fromkeys(table.stop_codons, "*")
 
 
 def name_change(reference: Reference, place: int, around: str) -> tuple[Gene | None, str]:
@@ -32,7 +38,7 @@ def name_change(reference: Reference, place: int, around: str) -> tuple[Gene | N
         changed = "".join(
             new if new != "N" else base for base, new in zip(codon, around[2 - within :], strict=False)
         )
-        before, after = _AMINO_ACIDS.get(codon), _AMINO_ACIDS.get(changed)
+        before, after = _code().get(codon), _code().get(changed)
         if before and after and before != after:
             return gene, f"{gene.name} {before}{number + 1}{after}"
     return gene, f"{gene.name} {'c' if gene.coding else 'n'}.{offset + (offset >= 0)}{old}>{around[2]}"

@@ -1,6 +1,6 @@
 """Compiled kernels over rows of bits."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -11,6 +11,7 @@ from genoscale.words import lowest_bit, popcount
 
 _RUN = 256  # this many int8 values add up within int16
 _TILE = 64
+_PADDED = _TILE + 8  # so that a tile's rows do not compete for the same sets of the cache
 GLANCE = 4
 _ONE = np.uint64(1)
 
@@ -46,22 +47,70 @@ def _add_rows(_: Any, table: Any, rows: Any, count: Any, out: Any) -> Any:
     return types.void(table, rows, types.int64, out), generate
 
 
-def count_by_group(bits: np.ndarray, masks: tuple[np.ndarray, ...]) -> np.ndarray:
-    """The set bits of each row in each group, as groups by rows.
+@intrinsic
+def _add_counts(
+    _: Any, tile: Any, words: Any, masks: Any, start: Any, stop: Any, factor: Any, total: Any
+) -> Any:
+    """total += factor * popcount(tile[words[start:stop]] & masks[start:stop, None]).sum(axis=0), in registers."""
 
-    `masks` is (starts, words, bits): group `g` has the entries from `starts[g]` to `starts[g + 1]`.
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        tile_data, word_data, mask_data, total_data = (
+            context.make_array(signature.args[i])(context, builder, args[i]).data for i in (0, 1, 2, 6)
+        )
+        vector = ir.VectorType(args[3].type, _TILE)
+        count = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(vector, [vector]), f"llvm.ctpop.v{_TILE}i64"
+        )
+
+        def spread(value: Any) -> Any:
+            first = builder.insert_element(ir.Constant(vector, None), value, ir.IntType(32)(0))
+            return builder.shuffle_vector(
+                first, first, ir.Constant(ir.VectorType(ir.IntType(32), _TILE), None)
+            )
+
+        sums = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
+        with cgutils.for_range(builder, args[4], start=args[3]) as loop:
+            word, mask = (builder.load(builder.gep(data, [loop.index])) for data in (word_data, mask_data))
+            row = builder.bitcast(
+                builder.gep(tile_data, [builder.mul(word, word.type(_PADDED))]), vector.as_pointer()
+            )
+            found = builder.call(count, [builder.and_(builder.load(row, align=8), spread(mask))])
+            builder.store(builder.add(builder.load(sums), found), sums)
+        target, added = (
+            builder.bitcast(total_data, vector.as_pointer()),
+            builder.mul(builder.load(sums), spread(args[5])),
+        )
+        builder.store(builder.add(builder.load(target, align=8), added), target, align=8)
+        return context.get_dummy_value()
+
+    return types.void(tile, words, masks, types.int64, types.int64, types.int64, total), generate
+
+
+class Masks(NamedTuple):
+    """Group `g` has the entries of `words` and `bits` from `starts[g]` to `starts[g + 1]`.
+
+    Its count, times `factors[g]`, goes to the sum `outputs[g]`. Those ascend from 0 without a gap.
     """
-    counts = np.empty((len(masks[0]) - 1, len(bits)))
-    # The tile is padded, so that its rows do not compete for the same cache splits.
-    tile, total = aligned((bits.shape[1], _TILE + 8), np.uint64), aligned((_TILE,), np.int64)
+
+    starts: np.ndarray
+    words: np.ndarray
+    bits: np.ndarray
+    factors: np.ndarray
+    outputs: np.ndarray
+
+
+def count_by_group(bits: np.ndarray, masks: Masks) -> np.ndarray:
+    """The set bits of each row in each group, as outputs by rows."""
+    counts = np.empty((masks.outputs[-1] + 1, len(bits)))
+    tile, total = aligned((bits.shape[1], _PADDED), np.uint64), aligned((_TILE,), np.int64)
     _count_by_group(bits, *masks, counts, tile, total)
     return counts
 
 
 @inner_kernel
 def _count_by_group(
-    bits: np.ndarray, starts: np.ndarray, words: np.ndarray, masks: np.ndarray, counts: np.ndarray,
-    tile: np.ndarray, total: np.ndarray,
+    bits: np.ndarray, starts: np.ndarray, words: np.ndarray, masks: np.ndarray, factors: np.ndarray,
+    outputs: np.ndarray, counts: np.ndarray, tile: np.ndarray, total: np.ndarray,
 ) -> None:  # fmt: skip
     for first in range(0, len(bits), _TILE):
         size = min(_TILE, len(bits) - first)
@@ -70,24 +119,12 @@ def _count_by_group(
             source = bits[first + row]
             for word in range(len(source)):
                 tile[word, row] = source[word]
-        for group in range(len(counts)):
-            for row in range(size):
-                total[row] = 0
-            at, stop = starts[group], starts[group + 1]
-            while at + 4 <= stop:
-                a, b, c, d = tile[words[at]], tile[words[at + 1]], tile[words[at + 2]], tile[words[at + 3]]
-                p, q, r, s = masks[at], masks[at + 1], masks[at + 2], masks[at + 3]
+        for group in range(len(outputs)):
+            _add_counts(tile, words, masks, starts[group], starts[group + 1], factors[group], total)
+            if group + 1 == len(outputs) or outputs[group + 1] != outputs[group]:
+                out = counts[outputs[group], first : first + size]
                 for row in range(size):
-                    pair = popcount(a[row] & p) + popcount(b[row] & q)
-                    total[row] += pair + popcount(c[row] & r) + popcount(d[row] & s)
-                at += 4
-            for rest in range(at, stop):
-                a, p = tile[words[rest]], masks[rest]
-                for row in range(size):
-                    total[row] += popcount(a[row] & p)
-            out = counts[group, first : first + size]
-            for row in range(size):
-                out[row] = total[row]
+                    out[row], total[row] = total[row], 0
 
 
 def sum_vectors(bits: np.ndarray, used: np.ndarray, tables: np.ndarray) -> np.ndarray:

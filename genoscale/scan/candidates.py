@@ -34,6 +34,10 @@ class Candidates:
     def offer(self, scores: np.ndarray, columns: np.ndarray, positions: np.ndarray, keys: np.ndarray) -> None:
         _offer(scores, columns, positions, keys, *self.kept, self.sizes, self.floors, self.top)
 
+    def positions(self) -> np.ndarray:
+        """Of all that may yet be in some set's top."""
+        return np.concatenate([own[:size] for own, size in zip(self.kept.positions, self.sizes, strict=True)])
+
     def rankings(self) -> list[Ranking]:
         """Each training set's top, in order of position."""
         rankings = []

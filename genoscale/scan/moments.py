@@ -30,14 +30,16 @@ class Groups:
         return np.argsort(self.codes, kind="stable")[np.count_nonzero(self.codes < 0) :].astype(np.uint32)
 
     @cached_property
-    def masks(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The groups as `bits.count_by_group` takes them."""
+    def masks(self) -> bits.Masks:
         samples, n_words = self.members.astype(np.int64), len(self.codes) // 64 + 1
         cells, firsts = np.unique(
             self.codes[samples].astype(np.int64) * n_words + samples // 64, return_index=True
         )
         masks = np.bitwise_or.reduceat(np.uint64(1) << (samples % 64).astype(np.uint64), firsts)
-        return np.searchsorted(cells, np.arange(self.count + 1) * n_words), cells % n_words, masks
+        starts = np.searchsorted(cells, np.arange(self.count + 1) * n_words)
+        return bits.Masks(
+            starts, cells % n_words, masks, np.ones(self.count, np.int64), np.arange(self.count)
+        )
 
 
 _NONE = np.empty((0, 0))

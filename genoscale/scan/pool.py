@@ -1,12 +1,14 @@
 """The features that screening brings into memory."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from genoscale.compute import keep, memory_room, threads_in_a_process
+from genoscale.compute import keep, memory_room, share, threads_in_a_process
 from genoscale.errors import GenoscaleError
-from genoscale.store.matrix import Matrix
+from genoscale.scan.carried import Carried
+from genoscale.store.matrix import Matrix, in_columns
 
 # The pools of the training sets overlap: together they are a few times one of them.
 _POOLS_HELD = 4
@@ -22,12 +24,19 @@ class Pool:
         self._handles: list = []
         self._positions = np.empty(0, np.int64)
 
-    def add(self, positions: np.ndarray) -> None:
-        new = np.setdiff1d(positions, self._positions)
-        if len(new) or not self.pieces:
-            piece, handle = keep(self.matrix.gather(new, self.columns), "Gathering the pool")
-            self.pieces, self._handles = [*self.pieces, piece], [*self._handles, handle]
-            self._positions = np.concatenate([self._positions, new])
+    def add(self, positions: np.ndarray, carried: Sequence[Carried] = ()) -> None:
+        """What a scan has not `carried` is read from the matrix."""
+        matrix = self.matrix
+        for held, bits in carried:
+            if len(rows := np.flatnonzero(np.isin(held, np.setdiff1d(positions, self._positions)))):
+                piece = in_columns([bits.unpack(rows, matrix.width, matrix.dtype)], self.columns)
+                self._append(held[rows], piece, share(piece, "pool"))
+        if len(new := np.setdiff1d(positions, self._positions)) or not self.pieces:
+            self._append(new, *keep(matrix.gather(new, self.columns), "Gathering the pool"))
+
+    def _append(self, positions: np.ndarray, piece: np.ndarray, handle: Any) -> None:
+        self.pieces, self._handles = [*self.pieces, piece], [*self._handles, handle]
+        self._positions = np.concatenate([self._positions, positions])
 
     @property
     def delayed(self) -> Any:

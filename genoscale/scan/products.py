@@ -1,10 +1,11 @@
 """Products of every feature with vectors over the samples: centred targets, or a model's residuals."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
 from genoscale.jit import aligned, kernel
 from genoscale.scan import bits
@@ -13,6 +14,8 @@ from genoscale.scan.values import as_bits
 from genoscale.store.matrix import Block
 from genoscale.store.packed import pack_bits
 from genoscale.transforms import Transform
+
+_KEPT = 0.98
 
 
 @dataclass(frozen=True)
@@ -35,14 +38,57 @@ class Vectors:
         return tables
 
     @cached_property
+    def digits(self) -> bits.Masks:
+        """A group of samples for each binary digit of each vector. The highest digit counts negatively."""
+        places = [(i, place) for i, count in enumerate(self._n_digits) for place in range(count)]
+        masks = pack_bits(np.array([self.numbers[i] >> place & 1 for i, place in places], np.uint8))
+        factors = [(-1 if place + 1 == self._n_digits[i] else 1) << place for i, place in places]
+        group, word = np.nonzero(masks)
+        starts = np.searchsorted(group, np.arange(len(places) + 1))
+        return bits.Masks(
+            starts, word.copy(), masks[group, word], np.array(factors), np.array(places)[:, 0].copy()
+        )
+
+    @cached_property
+    def _n_digits(self) -> list[int]:
+        return [int(np.abs(vector, dtype=np.int64).max()).bit_length() + 1 for vector in self.numbers]
+
+    def times(self, rows: np.ndarray) -> np.ndarray:
+        """Rows of bits by vectors, in the quicker of two ways: by binary digits, or by visiting the rarer bits."""
+        ones = np.bitwise_count(rows[:: len(rows) // 64 + 1]).sum(axis=1, dtype=np.int64)
+        rarer = np.minimum(ones, self.numbers.shape[1] - ones).mean()
+        n_tables = -(-len(self.numbers) // bits.lanes(self.numbers.dtype))
+        if sum(self._n_digits) * len(self.used) < _counts_in_a_visit() * rarer * (1 + n_tables) / 2:
+            return bits.count_by_group(rows, self.digits).T
+        return bits.sum_vectors(rows, self.used, self.tables)
+
+    @cached_property
     def floats(self) -> np.ndarray:
         return self.numbers.astype(np.float64)
 
 
-def whole_numbers(values: np.ndarray, dtype: Any) -> np.ndarray:
+@cache
+def _counts_in_a_visit() -> int:
+    """How many words' bits the processor counts in the time that it takes to add one sample's vectors."""
+    return 34 if get_host_cpu_features().get("avx512vpopcntdq") else 7
+
+
+def coarse_numbers(values: np.ndarray) -> np.ndarray:
+    """`whole_numbers` with as few binary digits as keep nearly all of the variance."""
+    centred = values - values.mean(axis=0)
+    for largest in (14, 30, 62, 126):
+        numbers = whole_numbers(values, np.int8, largest)
+        kept = np.square((numbers * centred).sum())
+        if kept >= _KEPT * np.square(numbers, dtype=float).sum() * np.square(centred).sum():
+            return numbers
+    # Residuals of many classes are bounded, so bytes will do.
+    return numbers if values.shape[1] > 1 else whole_numbers(values, np.int32)
+
+
+def whole_numbers(values: np.ndarray, dtype: Any, largest: int = 126) -> np.ndarray:
     """Columns centred and put on one scale, as whole numbers whose columns sum to exactly 0.
 
-    The scale is the finest at which each value fits int8, any sum fits int32, or any sum of products
+    The scale is the finest at which each int8 is within `largest` + 1, any sum fits int32, or any sum of products
     with counts below 8,192 is exact in float64.
     """
     centred = values - values.mean(axis=0)
@@ -50,7 +96,7 @@ def whole_numbers(values: np.ndarray, dtype: Any) -> np.ndarray:
     if not (sizes := np.abs(centred)).any():
         return np.zeros(values.shape, dtype)
     scale = (
-        126 / sizes.max()
+        largest / sizes.max()
         if dtype == np.int8
         else 2.0 ** (30 if dtype == np.int32 else 40) / sizes.sum(axis=0).max()
     )
@@ -67,10 +113,10 @@ def products(block: Block, vectors: Vectors, transform: Transform, squared: bool
         return np.square(transform.summable(counts), dtype=float) if squared else transform.summable(counts)
 
     if (packed := as_bits(block, transform)) is not None:
-        sums = bits.sum_vectors(packed.presence, vectors.used, vectors.tables)
+        sums = vectors.times(packed.presence)
         if len(packed.planes):
-            planes = bits.sum_vectors(packed.planes, vectors.used, vectors.tables)
-            add_planes(sums.T, planes.T, packed.owners, values(packed.values) - 1.0)
+            planes = vectors.times(packed.planes)
+            add_planes(sums.T[: len(vectors.numbers)], planes.T, packed.owners, values(packed.values) - 1.0)
         return sums
     sums = np.empty((len(block), len(vectors.numbers)))
     for rows, counts in block.slabs():

@@ -31,7 +31,8 @@ class Best:
     def start(self) -> Candidates:
         return Candidates(len(self.scorer.splits), self.top)
 
-    def add(self, state: Candidates, block: Block) -> None:
+    def add(self, state: Candidates, block: Block) -> np.ndarray:
+        """Returns the rows that may have entered."""
         scores = self.scorer(block)
         if self.min_prevalence:
             scores[self.scorer.splits.prevalence(block) < self.min_prevalence] = np.nan
@@ -39,6 +40,7 @@ class Best:
             positions = block.start + rows
             keys = self._patterns.keys(block, rows) if self.distinct else positions.view(np.uint64)
             state.offer(scores, rows, positions, keys)
+        return rows
 
     def result(self, state: Candidates) -> list[Ranking]:
         return state.rankings()

@@ -8,7 +8,7 @@ import numpy as np
 
 from genoscale.scan import combine
 from genoscale.scan.groupby import GroupBy
-from genoscale.scan.products import Vectors, correlations, products, whole_numbers
+from genoscale.scan.products import Vectors, coarse_numbers, correlations, products, whole_numbers
 from genoscale.scan.splits import Splits
 from genoscale.store.matrix import Block
 from genoscale.transforms import Transform
@@ -62,15 +62,19 @@ class Correlation:
     @classmethod
     def of(cls, splits: Splits, values: list[np.ndarray], transform: Transform, dtype: Any) -> "Correlation":
         """`values` has an array for each training set: its samples by one column, or by one for each class."""
-        numbers = np.zeros((len(splits), values[0].shape[1], splits.width), dtype)
-        for index, columns in enumerate(values):
-            numbers[index][:, splits.columns[splits.rows(index)]] = whole_numbers(columns, dtype).T
-        return cls(splits, Vectors(numbers.reshape(-1, splits.width)), transform)
+        return cls._of_numbers(splits, [whole_numbers(own, dtype) for own in values], transform)
 
     @classmethod
     def of_residuals(cls, splits: Splits, residuals: list[np.ndarray], transform: Transform) -> "Correlation":
-        """Coarser and faster, as a rescan only proposes. Residuals of many classes are bounded, so bytes will do."""
-        return cls.of(splits, residuals, transform, np.int8 if residuals[0].shape[1] > 1 else np.int32)
+        """Coarser and faster, as a rescan only proposes."""
+        return cls._of_numbers(splits, list(map(coarse_numbers, residuals)), transform)
+
+    @classmethod
+    def _of_numbers(cls, splits: Splits, values: list[np.ndarray], transform: Transform) -> "Correlation":
+        numbers = np.zeros((len(splits), values[0].shape[1], splits.width), np.result_type(*values))
+        for index, columns in enumerate(values):
+            numbers[index][:, splits.columns[splits.rows(index)]] = columns.T
+        return cls(splits, Vectors(numbers.reshape(-1, splits.width)), transform)
 
     @cached_property
     def _norms(self) -> np.ndarray:

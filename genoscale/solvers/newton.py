@@ -190,8 +190,9 @@ def _joint_step(
 @kernel(fastmath=REORDER)
 def minimise(
     loss_at: int,
-    hessian: int,
+    hessian: int | None,
     quadratic: bool,
+    n_extras: int | None,
     columns: np.ndarray,
     rows: np.ndarray,
     y: np.ndarray,
@@ -205,7 +206,8 @@ def minimise(
 ) -> tuple[float, float]:
     """Improve `beta` and `extras[0]` in place by damped Newton steps; return the penalised and the plain half deviance.
 
-    `loss_at` and `hessian` are the addresses of a family's kernels; the second is 0 if it has none.
+    `loss_at` and `hessian` are the addresses of a family's kernels; the second is None if it has none, as is
+    `n_extras`, and Numba then compiles no step for them.
     It gives up once `to_beat` is out of reach. `slopes` receives the weighted residuals and curvatures.
     """
     (outputs, size), n = beta.shape, len(weights)
@@ -253,11 +255,11 @@ def minimise(
                 for i in range(size):
                     inverses[c, i, i] += penalty[i]
                 _invert(inverses[c], 1e-12)
-        if len(extra_step):
+        if n_extras is not None:
             decrement = (
                 _joint_step(columns, rows, weights, exact, extras, inverses, gradient, step, extra_step) / 2
             )
-        elif hessian:
+        elif hessian is not None:
             point = y, weights, linear, exact
             decrement = _coupled_step(hessian, point, columns, rows, penalty, inverses, gradient, step) / 2
         else:

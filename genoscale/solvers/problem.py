@@ -62,7 +62,7 @@ class Problem:
         standardize: bool | np.ndarray,
     ) -> None:
         self.family, self.groups, self.quadratic = family, groups, family.quadratic
-        self._kernels = family.loss.address, family.hessian.address if family.hessian else 0, family.quadratic
+        self._kernels = family.loss.address, family.hessian and family.hessian.address, family.quadratic
         self._unit_weight = float(weights.mean())
         self.weights = weights / self._unit_weight
         self.design = design = Design(X, rows, self.weights)
@@ -129,7 +129,14 @@ class Problem:
     def _minimise(self, support: np.ndarray, beta: np.ndarray, penalty: np.ndarray, to_beat: float) -> State:
         rows = self.design.exact_rows(support)
         slopes, extras = np.empty((2, len(beta), len(self.weights)), np.float32), extras_block(self._extras)
-        data = *self._kernels, self.design.exact.values, rows, self._y, self.weights
+        data = (
+            *self._kernels,
+            len(self._extras) or None,
+            self.design.exact.values,
+            rows,
+            self._y,
+            self.weights,
+        )
         objective, loss = newton.minimise(
             *data, penalty, beta, extras, to_beat, 1e-13 if self.small else 1e-7, slopes
         )

@@ -126,5 +126,10 @@ def _among(wanted: frozenset[str], names: list[str], start: int) -> list[tuple[i
 
 def _gather(blocks: Iterable[Block], positions: np.ndarray, columns: np.ndarray) -> np.ndarray:
     rows = [block.counts(within(positions, block.start, block.start + len(block))) for block in blocks]
-    counts = np.concatenate([piece.take(columns, axis=1) for piece in rows])
+    return in_columns(rows, columns)
+
+
+def in_columns(pieces: list[np.ndarray], columns: np.ndarray) -> np.ndarray:
+    """Laid end to end, in the smallest dtype."""
+    counts = np.concatenate([piece.take(columns, axis=1) for piece in pieces])
     return counts if counts.dtype.kind == "f" else counts.astype(smallest_dtype(counts), copy=False)

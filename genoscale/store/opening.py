@@ -49,6 +49,13 @@ def variables_of(opened: "Store | xr.Dataset") -> "pd.DataFrame | None":
         names += sorted(name for name in added if location.read(f"{name}/zarr.json"))
     if not names:
         return None
+    if all(own := list(map(opened.variable, names))):  # spares importing xarray and zarr
+        import pandas as pd
+
+        from genoscale.store.variables import decode
+
+        columns = (decode(name, *one) for name, one in zip(names, own, strict=True) if one)
+        return pd.DataFrame(dict(columns), opened.samples)
     from genoscale.store.dataset import table_of
     from genoscale.store.plain import stored_variables
 

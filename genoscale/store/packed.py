@@ -1,6 +1,7 @@
 """A block of counts as rows of bits, which decodes and sums many times faster than the counts do."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -34,6 +35,26 @@ class Packed:
     @classmethod
     def of_presence(cls, presence: np.ndarray) -> "Packed":
         return cls(presence, presence[:0], np.empty(0, np.int64), np.empty(0, np.int64))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Packed"]) -> "Packed":
+        starts = np.cumsum([0, *map(len, parts)])
+        return cls(
+            np.concatenate([part.presence for part in parts]),
+            np.concatenate([part.planes for part in parts]),
+            np.concatenate([part.owners + start for part, start in zip(parts, starts, strict=False)]),
+            np.concatenate([part.values for part in parts]),
+        )
+
+    def take(self, rows: np.ndarray) -> "Packed":
+        """Some rows, which must ascend."""
+        wanted = np.isin(self.owners, rows, kind="table")
+        return Packed(
+            self.presence[rows],
+            self.planes[wanted],
+            np.searchsorted(rows, self.owners[wanted]),
+            self.values[wanted],
+        )
 
     def unpack(self, rows: np.ndarray, n_samples: int, dtype: np.dtype) -> np.ndarray:
         """The counts of some rows, which must ascend."""

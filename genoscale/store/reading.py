@@ -1,5 +1,6 @@
 """The fast path to a store. Every chunk is checked against the checksum recorded when it was written."""
 
+import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
@@ -43,7 +44,7 @@ class Store:
             layout = Layout(
                 n_features, n_samples, np.dtype(about["dtype"]), rows, columns, about["shard_blocks"]
             )
-            kept = {key: about[key] for key in _DESCRIBED}
+            kept = {key: about[key] for key in _DESCRIBED} | {"plain": about.get("variable_metadata", {})}
             store = cls(location, layout, kind_from_json(about["kind"]), about["fingerprint"], kept)
             expected = dict(about["metadata"])
         except GenoscaleError:
@@ -69,6 +70,25 @@ class Store:
             name: np.frombuffer(self._whole(f"derived/{name}", "c/0"), "<f8") for name in PER_SAMPLE
         }
         return Profile(**each, **self.description["values"])
+
+    def variable(self, name: str) -> tuple[np.ndarray, dict[str, Any]] | None:
+        """A variable of the samples, with its attributes; None unless it is still encoded as it was written."""
+        content = self.location.read(f"{name}/zarr.json")
+        if not content or not _has_checksum(content, self.description["plain"].get(name)):
+            return None
+        about, key = json.loads(content), f"{name}/c/0"
+        if about["attributes"].keys() & {
+            "units",
+            "scale_factor",
+            "add_offset",
+            "missing_value",
+        }:  # for xarray to apply
+            return None
+        values = codecs.TEXT.decode(self._payload(key, self._read(key)))
+        is_text = about["data_type"] == "string"
+        return VLenUTF8().decode(values) if is_text else np.frombuffer(values, about["data_type"]), about[
+            "attributes"
+        ]
 
     def names(self, block: int) -> np.ndarray:
         return codecs.decode_text(self._chunk(block, NAMES))[: self._rows(block)]
@@ -148,12 +168,7 @@ class Store:
         return content
 
     def _check_metadata(self, key: str, expected: int) -> None:
-        content = self._read(key)
-        try:
-            intact = metadata_checksum(content) == expected
-        except (ValueError, AttributeError):
-            intact = False
-        if not intact:
+        if not _has_checksum(self._read(key), expected):
             raise self._fault(key, "was altered")
 
     def _fault(self, key: str, problem: str) -> GenoscaleError:
@@ -168,6 +183,13 @@ class Store:
                 f"The store {location} has changed since it was opened. Open it and start again."
             )
         return GenoscaleError(f"{location}: {key} {problem}. {CURE}")
+
+
+def _has_checksum(metadata: bytes, expected: int | None) -> bool:
+    try:
+        return metadata_checksum(metadata) == expected
+    except (ValueError, AttributeError):
+        return False
 
 
 def check_version(location: Location, about: dict[str, Any]) -> None:

@@ -45,13 +45,14 @@ def create(
     }
     for name, (values, dimensions) in small.items():
         _write_whole(root / name, values, dimensions, {})
-    names = []
+    names, as_written = [], {}
     if variables is not None:
         from genoscale.store.variables import encode
 
         for name, values, own in encode(variables):
             _write_whole(root / name, values, ["sample"], own)
             names.append(name)
+            as_written[name] = metadata_checksum((root / name / "zarr.json").read_bytes())
     contents = {name: codecs.checksum(codecs.plain_bytes(values)) for name, (values, _) in small.items()}
     digest = hashlib.blake2b(checksums.tobytes() + json.dumps(samples).encode(), digest_size=16)
     derived.attrs["genoscale"] = {
@@ -64,6 +65,7 @@ def create(
         "kind": kind.to_json(),
         "values": {"low": profile.low, "high": profile.high, "fractions": profile.fractions},
         "variables": names,
+        "variable_metadata": as_written,
         "contents": contents,
         "metadata": {
             name: metadata_checksum((root / name / "zarr.json").read_bytes()) for name in [*arrays, *small]

@@ -2,16 +2,19 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
 from genoscale.compute import compute, task, thread_count
 from genoscale.evidence.markers import learn_sketch
 from genoscale.evidence.sketch import Sketch
+from genoscale.scan.candidates import Ranking
+from genoscale.scan.carried import Carried, Carrying, can_carry
 from genoscale.scan.groupby import scan
 from genoscale.scan.methods import make_scorer
 from genoscale.scan.patterns import Patterns
@@ -27,6 +30,7 @@ from genoscale.validation.tasks import HeldOut, run_folds
 CANDIDATES_PER_RESCAN = 100
 # Fitting a study takes about as long as scanning this many features for each one in its pool.
 _SCANNED_PER_POOLED = 10
+_DEAR = 50
 
 
 class Passes:
@@ -35,6 +39,8 @@ class Passes:
         self.pool = Pool(matrix, np.unique(np.concatenate([job.columns for job in jobs])))
         self.seconds: dict[str, float] = defaultdict(float)
         self._sketches: dict[tuple, Sketch | None] = {}
+        self._carried: list[Carried] = []
+        self._alike: dict[tuple, dict[int, np.ndarray]] = {}
 
     def run(self) -> Iterator[Job]:
         """Yield each job as soon as it is done."""
@@ -70,7 +76,7 @@ class Passes:
             searches = [
                 self._search(jobs[0], max(job.settings.top for job in jobs)) for jobs in alike.values()
             ]
-            found = scan(self.matrix, searches, "Scoring features")
+            found = self._scan(searches, "Scoring features")
         for jobs, rankings in zip(alike.values(), found, strict=True):
             rankings = [ranking.best_first() for ranking in rankings]
             for job in jobs:
@@ -84,6 +90,24 @@ class Passes:
                         key for key, pool in job.pools.items() if len(pool) == top < self.matrix.n_features
                     ]
         self._gather([pool for job in self.jobs for pool in job.pools.values()])
+
+    def _scan(
+        self, searches: list[Best], description: str, models: Sequence[tuple[Job, HeldOut]] = ()
+    ) -> list[list[Ranking]]:
+        """One pass, which also finds the equivalents that are not yet known of some models' features."""
+        carries = can_carry(self.matrix, searches)
+        unknown = [
+            (job, key) for job, key in models if not self._known(job, key).keys() >= {*job.selected(key)}
+        ]
+        reductions: list[Any] = [*(map(Carrying, searches) if carries else searches)]
+        found = scan(self.matrix, reductions + [self._equivalents(*model) for model in unknown], description)
+        for (job, key), positions in zip(unknown, found[len(searches) :], strict=True):
+            self._known(job, key).update(zip(job.selected(key), positions, strict=True))
+        self._carried = [part for own in found[: len(searches)] for part in own.pop()] if carries else []
+        return found[: len(searches)]
+
+    def _known(self, job: Job, key: HeldOut) -> dict[int, np.ndarray]:
+        return self._alike.setdefault((_scanned(job), key), {})
 
     def _search(self, job: Job, top: int) -> Best:
         splits = job.splits(job.held_out)
@@ -102,7 +126,7 @@ class Passes:
 
     def _gather(self, positions: list[np.ndarray]) -> None:
         with self._stage("gather"):
-            self.pool.add(np.concatenate(positions))
+            self.pool.add(np.concatenate(positions), self._carried)
 
     def _solve(self, work: dict, name: str, description: str) -> dict:
         with self._stage("solve"):
@@ -139,8 +163,11 @@ class Passes:
                 job.splits([key for _, key in firsts]), residuals, job.transform
             )
             searches.append(Best(scorer, CANDIDATES_PER_RESCAN, min_prevalence=job.settings.min_prevalence))
+        # The models seldom change after the last rescan, so where a pass is dear, it finds their equivalents too.
+        dear = self.matrix.n_features > _DEAR * max(job.settings.top for job in jobs)
+        models = self._choose([job for job in jobs if dear and job.settings.fits_subsets])
         with self._stage("rescan"):
-            found = scan(self.matrix, searches, "Rescanning")
+            found = self._scan(searches, "Rescanning", models)
         return {
             asker: ranking.best_first().positions
             for questions, rankings in zip(askers.values(), found, strict=True)
@@ -174,7 +201,7 @@ class Passes:
                 job.pools[key], job.trained[key] = grown[job, key], trained
                 job.unsettled.append(key)
 
-    def _finish(self, jobs: list[Job]) -> Iterator[Job]:
+    def _choose(self, jobs: list[Job]) -> list[tuple[Job, HeldOut]]:
         work = {
             (job, key): partial(
                 job.learner.conclude, job.training_set(key, self.pool), job.trained[key].fits, job.choice(key)
@@ -185,19 +212,17 @@ class Passes:
         }
         for (job, key), chosen in self._solve(work, "final-model", "Choosing models").items():
             job.chosen[key] = chosen
+        return list(work)
+
+    def _finish(self, jobs: list[Job]) -> Iterator[Job]:
+        models = self._choose(jobs)
         with self._stage("solve"):
             for job in jobs:
                 job.thresholds = thresholds(job, self.pool)
-        searches = {
-            (job, key): self._equivalents(job, key)
-            for job in jobs
-            for key in job.chosen
-            if len(job.selected(key))
-        }
         with self._stage("equivalents"):
-            found = scan(self.matrix, [*searches.values()], "Finding equivalents")
-            for (job, key), positions in zip(searches, found, strict=True):
-                job.equivalents[key] = positions
+            self._scan([], "Finding equivalents", models)
+            for job, key in models:
+                job.equivalents[key] = [self._known(job, key)[position] for position in job.selected(key)]
             weigh(self.matrix, jobs)
         for job in jobs:
             job.highest_count = job.training_set((), self.pool).counts(self.pool.pieces).max(initial=0)

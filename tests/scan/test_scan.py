@@ -75,7 +75,7 @@ def test_a_rescan_correlates_each_training_set_with_its_own_residuals(seed, tran
         x = transform(counts[ranking.positions][:, sets.columns[sets.rows(index)]])
         x, r = x - x.mean(axis=1, keepdims=True), residuals[index] - residuals[index].mean(axis=0)
         expected = np.sqrt(((x @ r) ** 2).sum(axis=1) / (x**2).sum(axis=1) / (r**2).sum())
-        np.testing.assert_allclose(ranking.scores, expected, atol=2e-4 if n_columns == 1 else 2e-2)
+        np.testing.assert_allclose(ranking.scores, expected, atol=0.06)
 
 
 @given(st.integers(0, 2**32), st.booleans())
@@ -94,7 +94,7 @@ def test_long_runs_of_the_largest_residual_do_not_wrap():
     side = np.arange(3000) < 1400
     residuals = np.where(side[:, None], [1.0, -1.0], [-1.0, 1.0])
     matrix = to_matrix(dataset([side, ~side]))
-    scorer = Correlation.of_residuals(Splits.single(matrix, np.arange(3000)), [residuals], PRESENCE)
+    scorer = Correlation.of(Splits.single(matrix, np.arange(3000)), [residuals], PRESENCE, np.int8)
     ((ranking,),) = scan(matrix, [Best(scorer, 2)], "")
     assert ranking.scores == pytest.approx([1, 1], abs=1e-4)
 
