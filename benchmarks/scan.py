@@ -71,8 +71,11 @@ def peers(scale: int) -> None:
     for presence, name, target in [(False, "counts", 20), (True, "presence", 60)]:
         peer = seconds(lambda presence=presence: groupby(store, ds.resistance, presence), 1)
         row(f"xarray groupby with flox, {name}, 2,874 x {ds.sizes['feature']:,}", ds, peer)
+        plain = xr.open_zarr(store, consolidated=False).assign_coords(resistance=ds.resistance.variable)
+        same = seconds(lambda p=presence, own=plain: gs.fisher_score(own, "resistance", presence=p).values)
+        row("`fisher_score`, from the same array of counts", ds, same, f"{peer / same:.0f}x")
         fisher(
-            f"`fisher_score`, {name}",
+            f"`fisher_score`, {name}, from the store's bits",
             ds,
             "resistance",
             presence,

@@ -15,9 +15,12 @@ from genoscale.store.opening import open_zarr
 from genoscale.store.reading import Store
 from tests.data import reference_fisher
 
-pytestmark = pytest.mark.parametrize(
-    "folder", sorted(Path(__file__).with_name("fixtures").glob("format-*")), ids=lambda path: path.name
-)
+FIXTURES = Path(__file__).with_name("fixtures")
+
+
+@pytest.fixture(params=sorted(FIXTURES.glob("format-*")), ids=lambda path: path.name)
+def folder(request):
+    return request.param
 
 
 def test_the_store_opens_whole(folder):
@@ -71,3 +74,15 @@ def test_damage_to_the_store_is_still_noticed(folder, tmp_path, key, missing):
     path.unlink() if missing else path.write_bytes(content)
     with pytest.raises(gs.GenoscaleError, match=key.split("/")[0]):
         gs.open(tmp_path / "old.zarr").compute()
+
+
+def test_a_model_of_assemblies_calls_as_it_did():
+    folder = FIXTURES / "format-2"
+    model, expected = (
+        gs.load_model(folder / "genomes.json"),
+        pd.read_table(folder / "genomes.calls.tsv").fillna(""),
+    )
+    pd.testing.assert_frame_equal(model.predict(folder / "segments.zarr"), expected, check_dtype=False)
+    pd.testing.assert_frame_equal(
+        model.predict(folder / "sample_00000.fa.gz"), expected[:1], check_dtype=False
+    )
