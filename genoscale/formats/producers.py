@@ -29,6 +29,8 @@ class Producer:
     one_sample: bool = False
     # For a file without a header.
     labels: tuple[str, ...] = ()
+    # Samples may only be numbered, with a comment `#number<tab>file` for each above the header.
+    files_above: bool = False
     # A cell only marks presence.
     marks: bool = False
     # Each row is one entry, and this is its sample. Without the column, that is the file.
@@ -77,7 +79,9 @@ PRODUCERS = (
         one_sample=True,
         lists_present=True,
     ),
-    Producer("Bracken", r"name\ttaxonomy_id\ttaxonomy_lvl\t", values="(.*)_num", lists_present=True),
+    Producer(
+        "Bracken", r"name\ttaxonomy_id\ttaxonomy_lvl\t", values="(?!total_num$)(.*)_num", lists_present=True
+    ),
     Producer(
         "Kraken",
         r" *\d+\.\d\d\t\d+\t\d+\t[UR]\t[01]\t",
@@ -93,7 +97,8 @@ PRODUCERS = (
         r"#perc\ttot_all\ttot_lvl\t",
         names="name",
         values="(?!tot_all$)(.*)_all",
-        rank="lvl_type",
+        rank="lvl_type|rank",
+        files_above=True,
         lists_present=True,
     ),
     Producer(

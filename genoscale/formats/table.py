@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -100,6 +101,11 @@ def _columns(
             (column, re.fullmatch(producer.values, label, re.IGNORECASE)) for column, label in labels.items()
         )
         labels = {column: found[1] for column, found in matches if found}
+    if producer.files_above:
+        above = (re.fullmatch(r"#(S?\d+)\t(.+)", line.strip()) for line in source.head.values())
+        files = {found[1]: sample_name(Path(found[2])) for found in above if found}
+        if len(set(files.values())) == len(labels):
+            labels = {column: files.get(label, label) for column, label in labels.items()}
     if producer.one_sample:
         return name, dict.fromkeys([*labels][:1], sample_name(source.path))
     for column in [*labels][:_AT_EACH_END] + [*labels][-_AT_EACH_END:] if not by_sample else ():

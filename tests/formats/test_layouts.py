@@ -113,3 +113,25 @@ def test_a_workbook_and_biom_as_hdf5(tmp_path):
             for name, values in {"data": [5.0, 7.0, 9.0], "indices": indices, "indptr": indptr}.items():
                 file[f"{axis}/matrix/{name}"] = np.array(values)
     assert_reads(tmp_path / "t.biom", COUNTS)
+
+
+@pytest.mark.parametrize("n", [2, 700])
+def test_combined_kraken_reports_are_named_by_their_files(tmp_path, n):
+    lines = [
+        f"#Number of Samples: {n}",
+        "#Total Number of Reads: 9",
+        *(f"#{i + 1}\treports/x{i}.txt" for i in range(n)),
+    ]
+    lines += [
+        "#perc\ttot_all\ttot_lvl"
+        + "".join(f"\t{i + 1}_all\t{i + 1}_lvl" for i in range(n))
+        + "\tlvl_type\ttaxid\tname"
+    ]
+    lines += [
+        "9.0\t9\t1" + f"\t{count}\t1" * n + rest
+        for count, rest in ((8, "\tR\t1\troot"), (5, "\tS\t2\t  E. coli"))
+    ]
+    assert_same(
+        converted(save(tmp_path / "t", "\n".join(lines))),
+        pd.DataFrame(5, ["E. coli"], [f"x{i}" for i in range(n)]),
+    )
