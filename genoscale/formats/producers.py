@@ -62,6 +62,7 @@ PRODUCERS = (
         one_sample=True,
         labels=("name", "unstranded", "first", "second"),
     ),
+    Producer("counts of one sample", r"[^\t]*\t((raw|read|num)[ _.]?)?(counts?|reads)$", one_sample=True),
     Producer("salmon", r"Name\tLength\tEffectiveLength\tTPM\tNumReads", values="(NumReads)", one_sample=True),
     Producer(
         "kallisto", r"target_id\tlength\teff_length\test_counts", values="(est_counts)", one_sample=True

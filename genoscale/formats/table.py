@@ -15,6 +15,7 @@ from genoscale.formats.producers import ANNOTATIONS, ANY, HTSEQ, RUN_SUMMARY, Pr
 from genoscale.formats.rows import UNNAMED, Columns, read_rows
 from genoscale.formats.source import Source, sample_name
 from genoscale.formats.unwanted import Rows, features_among, only_features
+from genoscale.text.numbers import is_gap
 from genoscale.text.separators import split
 
 _AT_EACH_END, _WORDS_AT_EACH_END = 12, 1000  # columns among which annotations are looked for
@@ -62,7 +63,7 @@ def read(source: Source) -> Iterator[Piece]:
 def _recognised(source: Source) -> tuple[Producer, Header]:
     if found := find_producer(source):
         producer, line, separator = found
-    elif (header := find_header(source)).labels:
+    elif (header := find_header(source)).labels and not _is_damaged_row(header.labels):
         return ANY, header
     else:
         producer, line, separator = HTSEQ, header.line, header.separator
@@ -80,6 +81,13 @@ def _recognised(source: Source) -> tuple[Producer, Header]:
     ):  # R leaves out the corner
         labels = ["", *labels]
     return producer, Header(line, separator, labels, rows)
+
+
+def _is_damaged_row(labels: list[str]) -> bool:
+    """A name beside a gap or a spreadsheet's error is no header of one sample."""
+    return len(labels) == 2 and (
+        is_gap(labels[1]) or bool(re.fullmatch(r"-?inf|#.*[!?]", labels[1], re.IGNORECASE))
+    )
 
 
 def _columns(

@@ -27,7 +27,7 @@ def by_drug(table: pd.DataFrame, key: str) -> pd.DataFrame | None:
         column("measurement value") or column(r"measurement|mic( \(mg/l\))?"),
         column("measurement sign"),
     )
-    if drug is None or not (phenotype or value):
+    if drug is None or not (phenotype or value) or cells.as_text(table[drug]).isna().all():
         return None
     found = {"": cells.as_text(table[phenotype])} if phenotype else {}
     if value:

@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 
 import genoscale as gs
-from tests.formats.helpers import assert_reads, assert_same, converted, save
+from tests.formats.helpers import assert_reads, assert_refused, assert_same, converted, save
 
 COUNTS = pd.DataFrame([[5, 0], [7, 9]], ["g1", "g2"], ["a", "b"])
 ONE_SAMPLE = {
+    "with a header": "gene_id\tcount\ng1\t{}\ng2\t{}\n",
     "HTSeq": "g1\t{}\ng2\t{}\n__no_feature\t900\n__ambiguous\t3\n",
     "STAR": "N_unmapped\t9\t9\t9\nN_noFeature\t8\t1\t2\ng1\t{}\t1\t1\ng2\t{}\t2\t2\n",
     "salmon": "Name\tLength\tEffectiveLength\tTPM\tNumReads\ng1\t90\t8\t0.5\t{}\ng2\t80\t7\t0.1\t{}\n",
@@ -135,3 +136,8 @@ def test_combined_kraken_reports_are_named_by_their_files(tmp_path, n):
         converted(save(tmp_path / "t", "\n".join(lines))),
         pd.DataFrame(5, ["E. coli"], [f"x{i}" for i in range(n)]),
     )
+
+
+@pytest.mark.parametrize("cell", ["NA", "#DIV/0!", "inf"])
+def test_a_damaged_first_count_is_no_header(tmp_path, cell):
+    assert_refused(save(tmp_path / "t", ONE_SAMPLE["HTSeq"].format(cell, 7)), "line 1")
