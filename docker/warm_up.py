@@ -25,7 +25,9 @@ with tempfile.TemporaryDirectory() as folder:
     # Kernels are compiled for each family, and for counts apart from presence.
     for store in ("kmers", "genes"):
         run(folder, f"screen {store}.zarr {SMALL} --target resistance -o {store}-scores.tsv")
-        for family in ("binomial", "multinomial", "gaussian", "poisson"):
+        for family in ("binomial", "multinomial", "ordinal", "gaussian", "poisson"):
             target = "resistance" if family == "binomial" else "year"
             run(folder, f"fit {store}.zarr {FIT} --target {target} --family {family} -o {store}-{family}")
-    run(folder, "predict run/model.json kmers.txt.gz -o calls.tsv")
+    run(folder, "associate kmers.zarr --metadata metadata.csv --target resistance -o associations")
+    for number, given in enumerate(("kmers.txt.gz", "assemblies")):
+        run(folder, f"predict run/model.json {given} -o calls-{number}.tsv")

@@ -7,7 +7,7 @@ import pandas as pd
 from genoscale.families.base import Family
 from genoscale.genes.loci import labels
 from genoscale.genes.naming import COLUMNS
-from genoscale.report.text import METRIC_NAMES, shorten
+from genoscale.report.text import METRIC_NAMES, distinct, shorten
 from genoscale.results.evaluation import EvaluationRecord
 from genoscale.results.record import FitRecord
 
@@ -57,7 +57,7 @@ def summary(result: FitRecord) -> str:
 def named_first(table: pd.DataFrame) -> pd.DataFrame:
     """A table of features as a terminal shows it. With a reference, it leads with their genes."""
     shown = table.drop(columns=COLUMNS, errors="ignore")
-    shown["feature"] = [shorten(name, 25 if "gene" in table else 48) for name in table["feature"]]
+    shown["feature"] = distinct(table["feature"], 25 if "gene" in table else 48)
     if "gene" in table:
         named = zip(labels(table), table["placement"], strict=True)
         shown.insert(0, "gene", [shorten(label, 30) or f"({placement})" for label, placement in named])
@@ -108,7 +108,7 @@ def remarks(result: FitRecord) -> list[str]:
         lines.append(f"The model is empty: no feature predicts this target clearly better than {rival}.")
     elif sizes.nunique() > 1 and run["chosen"]["size"] == sizes.max() < run["pool_size"] and real:
         lines.append(
-            "No few features explain the trait, so the model has the largest size tried; see --sparsity."
+            "The signal is spread over many features, so the model has the largest size tried; see --sparsity."
         )
     if (threshold := result.rule.family.to_json().get("threshold")) is not None:
         lines.append(

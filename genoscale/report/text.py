@@ -50,11 +50,13 @@ def distinct(names: Iterable[Any], limit: int) -> list[str]:
 
     >>> distinct(["k__Bacteria;g__Prevotella;s__copri", "k__Bacteria;g__Prevotella;s__"], 24)
     ['…g__Prevotella;s__copri', '…g__Prevotella;s__']
-    >>> distinct(["left side of a long name", "left side on a long name"], 11)
+    >>> distinct(["the left side of a long name", "the left side on a long name"], 11)
     ['…de of a l…', '…de on a l…']
+    >>> distinct(["NC_013520.1 Veillonella parvula DSM 2008, complete genome"], 24)
+    ['…Veillonella parvula DS…']
     """
     texts = list(map(str, names))
-    short = [shorten(_lowest_ranks(text, limit), limit) for text in texts]
+    short = [shorten(_telling_part(text, limit), limit) for text in texts]
     alike = defaultdict(list)
     for place, label in enumerate(short):
         alike[label].append(place)
@@ -68,9 +70,12 @@ def distinct(names: Iterable[Any], limit: int) -> list[str]:
     return short
 
 
-def _lowest_ranks(text: str, limit: int) -> str:
-    if len(text) <= limit or len(re.findall("[;|]", text)) < 2:
+def _telling_part(text: str, limit: int) -> str:
+    if len(text) <= limit:
         return text
+    if len(re.findall("[;|]", text)) < 2:  # a description starts with what matters, after any accession
+        words = re.sub(r"^[A-Z_]+\d+\.\d+ ", "…", text)
+        return text if text.count(" ") < 4 else words if len(words) <= limit else f"{words[: limit - 1]}…"
     # Ranks at the end are often empty, as in `g__;s__`.
     ends = (text, re.sub(r"([;|] ?\w?(__)?)+$", "", text))
     tails = [one[found.end() :] for one in ends for found in re.finditer("[;|] ?", one)]
