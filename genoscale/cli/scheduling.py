@@ -41,7 +41,7 @@ def scheduling(workers: int | None, scheduler: str | None) -> Iterator[None]:
     from distributed import Client
 
     # Its tracebacks of a lost connection would bury the message about it.
-    for name in ("distributed", "tornado", "asyncio"):
+    for name in ("distributed", "distributed.client", "tornado", "tornado.application", "asyncio"):
         logging.getLogger(name).handlers = [logging.NullHandler()]
     is_file = os.path.isfile(scheduler)
     if not is_file and Path(scheduler).suffix == ".json":

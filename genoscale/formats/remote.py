@@ -5,6 +5,7 @@ import posixpath
 import re
 import threading
 import time
+from contextlib import nullcontext
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -13,6 +14,8 @@ from genoscale.errors import GenoscaleError
 log = logging.getLogger("genoscale")
 PAUSES = (0.25, 1, 3)
 PATIENCE_SECONDS, TIMEOUT_SECONDS = 5, 20
+# fsspec's caches would hand one thread a file that another is still fetching.
+_LOCKS = [threading.Lock() for _ in range(64)]
 _warned: dict[str, float] = {}
 
 
@@ -51,9 +54,10 @@ def fetch(address: str, options: dict[str, Any], key: str, start: int, length: i
         try:
             files, path = filesystem(address, options)
             path = posixpath.join(path, key)
-            # Not every file system can count from the end.
-            first = start if start >= 0 else max(0, files.size(path) + start)
-            content = files.cat_file(path, start=first if start or length else None, end=stop)
+            with _LOCKS[hash(key) % len(_LOCKS)] if "::" in address else nullcontext():
+                # Not every file system can count from the end.
+                first = start if start >= 0 else max(0, files.size(path) + start)
+                content = files.cat_file(path, start=first if start or length else None, end=stop)
             # A plain web server ignores the range.
             return content[start:stop] if len(content) > (length or -start) else content
         except Exception as raised:  # each protocol's library has its own

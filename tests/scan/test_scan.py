@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import genoscale as gs
 from genoscale.scan.groupby import scan
 from genoscale.scan.patterns import Patterns
+from genoscale.scan.products import coarse_numbers
 from genoscale.scan.reductions import Best, Equivalents
 from genoscale.scan.scorers import Correlation, Fisher
 from genoscale.scan.splits import Splits
@@ -73,9 +74,9 @@ def test_a_rescan_correlates_each_training_set_with_its_own_residuals(seed, tran
         np.testing.assert_array_equal(ranking.positions, other.positions)
         np.testing.assert_array_equal(ranking.scores, other.scores)
         x = transform(counts[ranking.positions][:, sets.columns[sets.rows(index)]])
-        x, r = x - x.mean(axis=1, keepdims=True), residuals[index] - residuals[index].mean(axis=0)
+        x, r = x - x.mean(axis=1, keepdims=True), coarse_numbers(residuals[index]).astype(float)
         expected = np.sqrt(((x @ r) ** 2).sum(axis=1) / (x**2).sum(axis=1) / (r**2).sum())
-        np.testing.assert_allclose(ranking.scores, expected, atol=0.06)
+        np.testing.assert_allclose(ranking.scores, expected, atol=2e-4)
 
 
 @given(st.integers(0, 2**32), st.booleans())
