@@ -80,7 +80,7 @@ def test_a_model_of_assemblies_calls_as_it_did():
     folder = FIXTURES / "format-2"
     model, expected = (
         gs.load_model(folder / "genomes.json"),
-        pd.read_table(folder / "genomes.calls.tsv").fillna(""),
+        pd.read_table(folder / "genomes.calls.tsv", keep_default_na=False),
     )
     pd.testing.assert_frame_equal(model.predict(folder / "segments.zarr"), expected, check_dtype=False)
     pd.testing.assert_frame_equal(

@@ -14,6 +14,10 @@ from genoscale.output.claim import Product
 
 # Text that only looks escaped is escaped too, so that reading undoes writing exactly.
 _FORMULA = re.compile(r"'*(?:\s*[=@]|\s*[+-](?![+-]*$|[\d.]+(?:[eE][+-]?\d+)?$)|[\t\r])")
+# From 3.1 on, pandas reads floats exactly by default.
+_EXACT: dict[str, Any] = (
+    {"float_precision": "round_trip"} if pd.__version__.split(".")[:2] < ["3", "1"] else {}
+)
 
 
 def write_table(table: pd.DataFrame, path: Path, digits: int | None = None) -> None:
@@ -39,11 +43,11 @@ def read_table(path: Path, is_text: Callable[[int, str], bool]) -> pd.DataFrame:
         names=range(len(names)),
         dtype=dict.fromkeys(text, object),
         na_values=[""],
-        float_precision="round_trip",
+        **_EXACT,
     )
     for position, column in table.items():
         if column.dtype.kind not in "biuf":
-            table[position] = column.map(_revived).astype(object).where(column.notna(), None)
+            table[position] = column.map(_revived).astype(object).where(column.notna(), None).infer_objects()
     return table.set_axis(names, axis=1)
 
 
