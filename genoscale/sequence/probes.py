@@ -19,6 +19,7 @@ class Probes:
     """Each sequence has a word of its `lengths` at every start; by default, it is one word. Words count from 0."""
 
     def __init__(self, sequences: Sequence[str], lengths: np.ndarray | None = None) -> None:
+        self._given = sequences, lengths
         codes, starts, stops = as_codes(sequences)
         self._lengths = stops - starts if lengths is None else lengths
         counts = stops - starts - self._lengths + 1
@@ -41,6 +42,10 @@ class Probes:
             for number, (seed, stride) in enumerate(_SEED_AND_STRIDE.tolist())
             if (own := classes == number).any()
         ]
+
+    def __reduce__(self) -> tuple:
+        """The tables are many times larger than the sequences, so a worker builds its own."""
+        return Probes, self._given
 
     def matches(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where words start in some base codes, and which they are."""
