@@ -15,7 +15,7 @@ from genoscale.formats.producers import ANNOTATIONS, ANY, HTSEQ, RUN_SUMMARY, Pr
 from genoscale.formats.rows import UNNAMED, Columns, read_rows
 from genoscale.formats.source import Source, sample_name
 from genoscale.formats.unwanted import Rows, features_among, only_features
-from genoscale.text.numbers import is_gap
+from genoscale.text.numbers import NUMBER, is_gap
 from genoscale.text.separators import split
 
 _AT_EACH_END, _WORDS_AT_EACH_END = 12, 1000  # columns among which annotations are looked for
@@ -155,7 +155,8 @@ def _with_rows_as_samples(
         others = [
             column
             for column in ends
-            if top_rows.is_words([row[column] for row in header.rows if column < len(row)])
+            if not all(NUMBER.fullmatch(row[column]) for row in header.rows[:2] if column < len(row))
+            and top_rows.is_words([row[column] for row in header.rows if column < len(row)])
         ]
     texts: dict[int, list[str]] = {column: [] for column in others} if len(set(others)) < len(labels) else {}
     source.variables = {labels.pop(column): cells for column, cells in texts.items()}
