@@ -63,7 +63,7 @@ def read(source: Source) -> Iterator[Piece]:
 def _recognised(source: Source) -> tuple[Producer, Header]:
     if found := find_producer(source):
         producer, line, separator = found
-    elif (header := find_header(source)).labels and not _is_damaged_row(header.labels):
+    elif (header := find_header(source)).labels and not _is_damaged_row(source, header):
         return ANY, header
     else:
         producer, line, separator = HTSEQ, header.line, header.separator
@@ -83,8 +83,11 @@ def _recognised(source: Source) -> tuple[Producer, Header]:
     return producer, Header(line, separator, labels, rows)
 
 
-def _is_damaged_row(labels: list[str]) -> bool:
+def _is_damaged_row(source: Source, header: Header) -> bool:
     """A name beside a gap or a spreadsheet's error is no header of one sample."""
+    labels = header.labels
+    if len(labels) == 2 and not labels[0] and header.separator != " ":
+        return source.head[header.line].rstrip("\r\n") == labels[1] + header.separator
     return len(labels) == 2 and (
         is_gap(labels[1]) or bool(re.fullmatch(r"-?inf|#.*[!?]", labels[1], re.IGNORECASE))
     )

@@ -138,6 +138,6 @@ def test_combined_kraken_reports_are_named_by_their_files(tmp_path, n):
     )
 
 
-@pytest.mark.parametrize("cell", ["NA", "#DIV/0!", "inf"])
+@pytest.mark.parametrize("cell", ["NA", "#DIV/0!", "inf", ""])
 def test_a_damaged_first_count_is_no_header(tmp_path, cell):
     assert_refused(save(tmp_path / "t", ONE_SAMPLE["HTSeq"].format(cell, 7)), "line 1")
