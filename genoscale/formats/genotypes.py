@@ -59,7 +59,7 @@ def read(source: Source) -> Iterator[Piece]:
     yield Piece(samples=samples)
     row, missing = 0, np.zeros(len(samples), np.int64)
     for names, dosages in ahead(batches, source.threads):
-        if f"{NO_ALLELE}\n" in "\n".join([*names, ""]):
+        if any(name.endswith(NO_ALLELE) for name in names):
             kept = [i for i, name in enumerate(names) if not name.endswith(NO_ALLELE)]
             names, dosages = [names[i] for i in kept], dosages[kept]
         _fill_gaps(dosages, missing)
@@ -169,12 +169,13 @@ def _from_bed(source: Source) -> Dosages:
     misfit = GenoscaleError(f"{source.path} does not have the size that {variants} and {family} call for.")
     with xopen(source.path, "rb", threads=0) as bed, Text(variants) as text:
         bed.read(len(_BED_START))
+        table = _four_dosages()
         lines, width = filter(None, map(str.split, text.lines())), -(-len(samples) // 4)
         while rows := list(islice(lines, _rows_at_once(len(samples)))):
             if len(content := bed.read(len(rows) * width)) < len(rows) * width:
                 raise misfit
             contigs.update(row[0] for row in rows)
-            dosages = _four_dosages().take(np.frombuffer(content, np.uint8), mode="clip").view(np.uint8)
+            dosages = table.take(np.frombuffer(content, np.uint8), mode="clip").view(np.uint8)
             yield (
                 [
                     f"{c}:{at}:{b}>{a}" if int(at) > 0 else f"{name}:0:{b}>{a}"

@@ -46,11 +46,8 @@ def filesystem(address: str, options: dict[str, Any]) -> tuple[Any, str]:
 def fetch(address: str, options: dict[str, Any], key: str, start: int, length: int | None) -> bytes | None:
     shown, stop = without_secrets(address), None if length is None else start + length
     for pause in (*PAUSES, None):
-        (
-            slow := threading.Timer(
-                PATIENCE_SECONDS, _warn, [f"Waiting for {shown}, which is slow to answer."]
-            )
-        ).start()
+        slow = threading.Timer(PATIENCE_SECONDS, _warn, [f"Waiting for {shown}, which is slow to answer."])
+        slow.start()
         try:
             files, path = filesystem(address, options)
             path = posixpath.join(path, key)
