@@ -53,12 +53,12 @@ class Cohort:
         """
         is_path, settings = isinstance(data, str | os.PathLike), settings or Settings()
         opened = open_zarr(data, naming) if is_path else arrays.named(data)
-        if naming and not is_path and hasattr(type(data), "coords"):
+        if naming and not is_path and arrays.kind(data) == "xarray":
             opened = arrays.as_asked(data, Reading(**vars(naming)))
         if isinstance(opened, Store):
             matrix: Matrix = StoreMatrix(opened)
             own = variables_of(opened)
-        elif hasattr(type(opened), "coords"):
+        elif arrays.kind(opened) == "xarray":
             from genoscale.store.dataset import to_matrix
 
             matrix, own = to_matrix(opened), variables_of(opened)
@@ -162,7 +162,7 @@ def _in_memory(data: Any, described: set[str]) -> tuple[Matrix, pd.DataFrame | N
         )
         X, samples, names = counts.to_numpy(), counts.index, counts.columns
         X = counts.astype(float).to_numpy() if X.dtype == object else X
-    elif hasattr(type(data), "obs_names") and data.X is not None:
+    elif arrays.kind(data) in ("AnnData", "array") and data.X is not None:
         X, samples, names, own = data.X[:], data.obs_names, data.var_names, data.obs
     else:
         raise GenoscaleError(

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.sigutils import normalize_signature
 
 from genoscale import progress
@@ -13,8 +14,10 @@ _LOCK_SECONDS = 10
 
 class KernelCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba's own first imports all that it could compile, which takes longer than most small jobs."""
+        rtsys.initialize(target_context)
         try:
-            loaded = super().load_overload(sig, target_context)
+            loaded = self._load_overload(sig, target_context)
             if loaded is not None and tuple(loaded.signature.args) != tuple(normalize_signature(sig)[0]):
                 raise ValueError("the index points to the code of another signature")
         except Exception:  # a damaged pickle can raise anything

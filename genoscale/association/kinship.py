@@ -12,6 +12,7 @@ from genoscale.compute import compute, task, thread_count
 from genoscale.errors import GenoscaleError, examples
 from genoscale.samples.table import read_tables
 from genoscale.text.numbers import NUMBER
+from genoscale.text.stream import read_lines
 
 _MOST_PATTERNS = 100_000  # more would not change it
 
@@ -77,7 +78,9 @@ def read_kinship(
 
 def _read(path: Path) -> pd.DataFrame | np.ndarray:
     if path.suffix == ".npy":
-        return np.load(path, allow_pickle=False)
+        values, listing = np.load(path, allow_pickle=False), path.with_suffix(".txt")
+        names = read_lines(listing) if listing.is_file() else []  # as `associate` writes them
+        return pd.DataFrame(values, names, names) if values.shape == (len(names),) * 2 else values
     rows = [row for _, row in next(iter(read_tables(path)))]
     width = max(map(len, rows))
     rows = rows[next(i for i, row in enumerate(rows) if sum(map(bool, row)) >= width - 1) :]

@@ -8,9 +8,7 @@ import numpy as np
 
 from genoscale.compute import compute, share, task
 from genoscale.scan.patterns import Patterns
-from genoscale.scan.values import as_bits
 from genoscale.store.matrix import Block, Matrix, within
-from genoscale.store.packed import pack_bits
 from genoscale.transforms import Transform
 
 _CELLS = 2**21
@@ -96,10 +94,8 @@ def _keys(
 ) -> tuple[np.ndarray, np.ndarray]:
     positions, keys, n = [], [], len(reader.columns)
     for block in blocks:
-        if patterns.presence_only and (packed := as_bits(block, reader.transform)) is not None:
-            counts = np.bitwise_count(packed.presence & pack_bits(patterns.used[None])).sum(
-                axis=1, dtype=np.int64
-            )
+        if patterns.presence_only:
+            counts = block.carriers(patterns.used)
             rarer = np.minimum(counts, n - counts)
         else:
             rarer = np.concatenate([_rarer(slab.take(reader.columns, axis=1)) for _, slab in block.slabs()])

@@ -24,24 +24,13 @@ from genoscale.output.claim import folder_product
 from genoscale.output.files import write_json, write_table
 from genoscale.results.assemble import versions
 from genoscale.samples.oddities import odd_samples
-from genoscale.settings.fitting import Settings
+from genoscale.settings.fitting import OF_ASSOCIATE, Settings
 from genoscale.settings.option import plain
 from genoscale.training.study import labelled_samples
 from genoscale.transforms import PRESENCE, Log
 
 log = logging.getLogger("genoscale")
 MAX_SAMPLES = 20_000
-SETTINGS = (
-    "where",
-    "family",
-    "classes",
-    "positive",
-    "event",
-    "covariates",
-    "transform",
-    "min_prevalence",
-    "reference",
-)
 MARKER = "association.json"
 _FILES = (
     r"(association|metrics)\.json|(associations|equivalents|genes|loci)\.tsv|kinship\.(npy|txt)|report\.html"
@@ -133,7 +122,7 @@ def study_associations(cohort: Cohort, name: str, settings: Settings, kinship: A
         "features": matrix.kind.counted(matrix.n_features),
         "values": transform.described,
         "odd_samples": odd_samples(cohort.table.iloc[rows]),
-        "settings": {key: settings.described()[key] for key in SETTINGS}
+        "settings": {key: settings.described()[key] for key in (*OF_ASSOCIATE, "min_prevalence")}
         | {"kinship": plain(kinship) if isinstance(kinship, str | Path | None) else "given"},
         "versions": versions(),
         "seconds": dict(zip([*marks][1:], np.diff([*marks.values()]).round(3).tolist(), strict=True)),

@@ -10,7 +10,7 @@ from genoscale.cli.options import Overwrite, StorePath, TargetName, command, onl
 from genoscale.cli.terminal import show
 from genoscale.errors import GenoscaleError
 from genoscale.output.claim import claim
-from genoscale.settings.fitting import AXES, LEAST_TESTED, Settings
+from genoscale.settings.fitting import AXES, LEAST_TESTED, OF_ASSOCIATE, Settings
 from genoscale.settings.reading import Joining, Naming, Reading
 
 Missing = Annotated[
@@ -140,11 +140,7 @@ def fit(
     show(f"\n{result}\n\nThe model, tables and report.html are in {out}")
 
 
-@command(
-    Joining,
-    only(Settings, "where", "family", "classes", "positive", "event", "covariates", "transform", "reference"),
-    Naming,
-)
+@command(Joining, only(Settings, *OF_ASSOCIATE), Naming)
 def associate(
     store: StorePath,
     target: TargetName,

@@ -1,7 +1,7 @@
 """Stage assemblies in batches. A task matches each genome of its batch against those before it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,6 @@ from genoscale.errors import GenoscaleError
 from genoscale.formats import fasta
 from genoscale.formats.inputs import SampleFiles
 from genoscale.formats.pieces import Piece
-from genoscale.formats.source import Source
 from genoscale.sequence.cuts import Cuts
 from genoscale.sequence.index import BYTES_PER_KMER, MARGIN, KmerIndex
 from genoscale.settings.reading import Reading
@@ -46,7 +45,7 @@ def stage(attempt: Attempt, batch: Batch, options: Reading, file: spool.Spool, a
     index, runs = None, []
     for genome in batch.genomes:
         attempt.check()
-        codes = fasta.whole(_sources(genome, options))
+        codes = fasta.whole(genome.sources(options))
         try:
             index = index or KmerIndex(batch.k, _PANGENOME * len(codes), partial(check_room, at_once=at_once))
             runs.append(index.add(codes, np.array([0]), np.array([len(codes) - MARGIN]))[:, 1:].copy())
@@ -73,12 +72,6 @@ def stage(attempt: Attempt, batch: Batch, options: Reading, file: spool.Spool, a
         segments=file.add([spool.pack(array) for array in (text, *cuts.bounds())]),
         sketch=sketch.tobytes(),
     )
-
-
-def _sources(genome: SampleFiles, options: Reading) -> Iterator[Source]:
-    for path in genome.paths:
-        with Source(path, options) as source:
-            yield source
 
 
 @dataclass(frozen=True)

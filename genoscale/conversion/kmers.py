@@ -20,9 +20,10 @@ from genoscale.errors import GenoscaleError
 from genoscale.formats import dumps
 from genoscale.formats.pieces import SLAB_BYTES, Piece, check_sample_count
 from genoscale.formats.source import Source
+from genoscale.hashing import empty_slots, number
 from genoscale.jit import kernel
 from genoscale.kinds import Sequences
-from genoscale.sequence.kmers import Kmers, Tally, check_same_k, decode, empty_slots, number
+from genoscale.sequence.kmers import Kmers, Tally, check_same_k, decode
 
 log = logging.getLogger("genoscale")
 PREFIX_BITS = 10

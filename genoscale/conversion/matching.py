@@ -12,6 +12,7 @@ import numpy as np
 
 from genoscale.conversion.parts import Part, all_names
 from genoscale.errors import GenoscaleError
+from genoscale.hashing import GOLDEN
 from genoscale.jit import kernel
 from genoscale.kinds import Sequences
 from genoscale.sequence.dna import MIN_SEQUENCE, to_smaller_strand
@@ -182,7 +183,7 @@ def _hash(letters: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndar
         start, stop = stop, stop + lengths[name]
         high, low = np.uint64(0x243F6A8885A308D3), np.uint64(0x13198A2E03707344)
         for i in range(start, stop):
-            high = _mix(high, letters[i], np.uint64(0x9E3779B97F4A7C15))
+            high = _mix(high, letters[i], GOLDEN)
             low = _mix(low, letters[i], np.uint64(0xC2B2AE3D27D4EB4F))
         highs[name], lows[name] = high, low
     return highs, lows

@@ -18,8 +18,7 @@ from genoscale.conversion.plan import Input, check_joining, plan
 from genoscale.conversion.segments import align_segments, need_merging
 from genoscale.conversion.staging import Staging, stage
 from genoscale.errors import GenoscaleError, WriteError, examples
-from genoscale.formats import registry
-from genoscale.formats.arrays import split_frame
+from genoscale.formats import arrays, registry
 from genoscale.formats.inputs import expand
 from genoscale.formats.location import Location
 from genoscale.formats.obs import has_obs, read_obs
@@ -175,14 +174,14 @@ def _variables(samples: list[str], items: Sequence[Input], staging: Staging) -> 
     """The metadata that came with the inputs, for all the samples."""
     tables = []
     for item, format in zip(items, staging.formats, strict=True):
-        if item.is_zarr or hasattr(type(item.value), "coords"):
+        if item.is_zarr or arrays.kind(item.value) == "xarray":
             tables.append(variables_of(item.value))
         elif format == registry.HDF5 and has_obs(item.value):
             tables.append(read_obs(item.value))
-        elif hasattr(type(item.value), "obs_names"):
+        elif arrays.kind(item.value) == "AnnData":
             tables.append(item.value.obs)
-        elif hasattr(type(item.value), "iloc"):
-            tables.append(split_frame(item.value)[1])
+        elif arrays.kind(item.value) == "DataFrame":
+            tables.append(arrays.split_frame(item.value)[1])
     for own, columns in staging.variables:
         from genoscale.store.variables import from_cells
 

@@ -55,9 +55,8 @@ def stage(attempt: Attempt, inputs: Sequence[Input], options: Reading) -> Stagin
             place = place if dumps else len(parts)
             dumps.append(kmers.Dump.open(path, item.label, item.sample))
         elif isinstance(item.value, assemblies.Batch):
-            parts.append(
-                replace(assemblies.StagedBatch.open(path, item.label), kind=Segments(*[item.value.k] * 2))
-            )
+            batch, k = assemblies.StagedBatch.open(path, item.label), item.value.k
+            parts.append(replace(batch, kind=Segments(k, k)))
         else:
             part = Staged.open(path, item.label)
             kind = kind_from_json(about["kind"]) if about.get("kind") else _kind(item, part, about["format"])
@@ -106,24 +105,16 @@ def _read_all(attempt: Attempt, inputs: list[Input], options: Reading) -> int:
             size = item.value.stat().st_size if item.is_file and item.value.is_file() else None
             with progress.bar(f"Reading {item.label}", size) as advance:
                 reused += _read(attempt, (options, 2 if on_cluster else thread_count(), 1), item, advance)
+    if not tasks:
+        return reused
     if on_cluster:  # a worker has its own current folder
         tasks = [replace(item, value=item.value.absolute()) for item in tasks]
-        options = replace(
-            options, sample_names=options.sample_names and Path(options.sample_names).absolute()
-        )
-    threads = max(1, thread_count() // len(tasks)) if tasks else 1
-    return reused + (
-        sum(
-            attempt.map(
-                _read,
-                (options, threads, 1 if on_cluster else min(len(tasks), thread_count())),
-                tasks,
-                "Reading",
-            )
-        )
-        if tasks
-        else 0
+        options = options.absolute()
+    threads, at_once = (
+        max(1, thread_count() // len(tasks)),
+        1 if on_cluster else min(len(tasks), thread_count()),
     )
+    return reused + sum(attempt.map(_read, (options, threads, at_once), tasks, "Reading"))
 
 
 def _read(

@@ -8,10 +8,8 @@ import numpy as np
 from genoscale.compute import compute, task
 from genoscale.evidence.sketch import FEWEST_MARKERS, Core, Sketch, Usual
 from genoscale.kinds import Segments, Sequences, Variants
-from genoscale.scan.values import as_bits
 from genoscale.store.matrix import Block, Matrix
-from genoscale.store.packed import pack_bits
-from genoscale.transforms import PRESENCE, Transform
+from genoscale.transforms import Transform
 
 _MARKERS, _ENOUGH = 1000, 200
 # The highest of these prevalences that enough features have makes a marker.
@@ -27,7 +25,7 @@ def learn_sketch(
     kind = matrix.kind
     count = _PLACES_IN_GENOMES if isinstance(kind, Segments) else _PLACES
     places = np.unique(np.linspace(0, matrix.n_features - 1, count).astype(np.int64))
-    used = pack_bits(np.isin(np.arange(matrix.width), columns)[None])
+    used = np.isin(np.arange(matrix.width), columns)
     tasks = [task(_common, "markers")(one.blocks, used) for one in matrix.stretches(True, places)]
     positions, prevalences = np.hstack(compute(tasks, "Sketching the samples"))
     least = next((one for one in _PREVALENCES if np.sum(prevalences >= one * len(columns)) >= _ENOUGH), 0)
@@ -59,9 +57,7 @@ def _common(blocks: Iterable[Block], used: np.ndarray) -> np.ndarray:
     """The positions of the features that half of the samples have, and their numbers of samples."""
     found = []
     for block in blocks:
-        packed = as_bits(block, PRESENCE)
-        assert packed is not None
-        counts = np.bitwise_count(packed.presence & used).sum(axis=1, dtype=np.int64)
-        rows = np.flatnonzero(counts >= _PREVALENCES[-1] * np.bitwise_count(used).sum())
+        counts = block.carriers(used)
+        rows = np.flatnonzero(counts >= _PREVALENCES[-1] * used.sum())
         found.append([block.start + rows, counts[rows]])
     return np.hstack(found)

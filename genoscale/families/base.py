@@ -96,6 +96,8 @@ class Family(ABC):
     # Whether a shift of all the linear predictors changes the loss.
     has_intercept: ClassVar[bool] = True
     has_extras: ClassVar[bool] = False
+    # Whether a sample's loss depends on that sample alone.
+    separable: ClassVar[bool] = True
     y_shape: ClassVar[tuple[int, ...]] = ()
     # The settings that only some families obey.
     takes: ClassVar[tuple[str, ...]] = ()

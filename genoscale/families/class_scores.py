@@ -76,6 +76,11 @@ def _mean(values: np.ndarray) -> np.ndarray:
     return ratio(np.nansum(values, axis=-1), (~np.isnan(values)).sum(axis=-1))
 
 
+def stretch(interval: list[float], floor: list[float], least: float = 0, most: float = 1) -> None:
+    """Make an interval cover another, within the range of its score."""
+    interval[:] = max(least, min(interval[0], floor[0])), min(most, max(interval[1], floor[1]))
+
+
 def share_interval(share: float, n: float) -> list[float]:
     """Wilson's 95% interval, which unlike resampling has a width where all samples agree."""
     z = 1.96**2 / n

@@ -12,7 +12,7 @@ import pandas as pd
 
 from genoscale.errors import GenoscaleError, examples
 from genoscale.families.base import Family, Intervals, Predicted, Presentation, Scores, Target
-from genoscale.families.class_scores import auc_interval, class_scores, share_interval
+from genoscale.families.class_scores import auc_interval, class_scores, share_interval, stretch
 from genoscale.families.column import TargetColumn
 from genoscale.settings.fitting import Settings
 from genoscale.text import cells
@@ -197,8 +197,7 @@ class Classes(Family):
                 floor = share_interval(value, counted / variance_factor)
             if name != "log_loss" and interval[0] >= 1 - 1e-12:
                 floor[0] = min(floor[0], float(2 * lowest - 1 if name == "mcc" else lowest))
-            least, most = -1 if name == "mcc" else 0, np.inf if name == "log_loss" else 1
-            interval[:] = max(least, min(interval[0], floor[0])), min(most, max(interval[1], floor[1]))
+            stretch(interval, floor, -1 if name == "mcc" else 0, np.inf if name == "log_loss" else 1)
 
     @property
     def value_columns(self) -> list[str]:

@@ -18,7 +18,7 @@ from genoscale.families.base import (
     loss_kernel,
     ratio,
 )
-from genoscale.families.class_scores import auc_interval
+from genoscale.families.class_scores import auc_interval, stretch
 from genoscale.families.column import TargetColumn
 from genoscale.jit import REORDER, kernel
 from genoscale.settings.fitting import Settings
@@ -128,7 +128,7 @@ class Cox(Family):
     name = "cox"
     loss = _loss
     hessian = _hessian
-    has_intercept = False
+    has_intercept = separable = False
     y_shape = (2,)
     takes = ("event",)
     method = "correlation"
@@ -231,11 +231,8 @@ class Cox(Family):
     ) -> None:
         if intervals and (value := estimates[None, "concordance"]) == value:
             # No narrower than an AUC of as many events against all the samples.
-            low, high = auc_interval(
-                value, predicted.y[:, 1].sum() / variance_factor, len(predicted.y) / variance_factor
-            )
-            own = intervals[None, "concordance"]
-            own[:] = max(0, min(low, own[0])), min(1, max(high, own[1]))
+            events, samples = predicted.y[:, 1].sum() / variance_factor, len(predicted.y) / variance_factor
+            stretch(intervals[None, "concordance"], auc_interval(value, events, samples))
 
     @property
     def value_columns(self) -> list[str]:

@@ -15,7 +15,7 @@ import pandas as pd
 from genoscale.errors import GenoscaleError, examples
 from genoscale.families.amounts import Amounts
 from genoscale.families.base import Intervals, Predicted, Presentation, Scores, Target, loss_kernel, ratio
-from genoscale.families.class_scores import share_interval
+from genoscale.families.class_scores import share_interval, stretch
 from genoscale.families.column import TargetColumn
 from genoscale.settings.fitting import Settings
 from genoscale.text.numbers import GAPS_AMONG_NUMBERS
@@ -49,12 +49,12 @@ def _loss(
         )
         low = math.exp(-a * a / 2) / (math.sqrt(2 * math.pi) * mass) if abs(a) < 38 else 0.0
         high = math.exp(-b * b / 2) / (math.sqrt(2 * math.pi) * mass) if abs(b) < 38 else 0.0
-        miss, stretch = low - high, y[1, t] * high - y[0, t] * low
+        miss, scaled = low - high, y[1, t] * high - y[0, t] * low
         losses[t], slopes[0, 0, t] = -math.log(mass) if precision > 0 else 1e30, miss
         slopes[1, 0, t] = miss * miss + b * high - a * low
-        slopes[1, 1, t] = miss * stretch - b * high * y[1, t] + a * low * y[0, t]
-        pull += weights[t] * stretch
-        bend += weights[t] * (stretch * stretch + b * high * y[1, t] ** 2 - a * low * y[0, t] ** 2)
+        slopes[1, 1, t] = miss * scaled - b * high * y[1, t] + a * low * y[0, t]
+        pull += weights[t] * scaled
+        bend += weights[t] * (scaled * scaled + b * high * y[1, t] ** 2 - a * low * y[0, t] ** 2)
     extras[1, 0], extras[2, 0] = pull, bend
 
 
@@ -224,11 +224,10 @@ class Mic(Amounts):
     ) -> None:
         for name, (_, among) in self._shares(predicted).items() if intervals else ():
             if among.any():
-                (low, high), own = (
-                    share_interval(estimates[None, name], among.sum() / variance_factor),
+                stretch(
                     intervals[None, name],
+                    share_interval(estimates[None, name], among.sum() / variance_factor),
                 )
-                own[:] = max(0, min(low, own[0])), min(1, max(high, own[1]))
 
     @property
     def value_columns(self) -> list[str]:

@@ -35,29 +35,20 @@ class Numbered:
 
 def named(value: Any) -> Any:
     """An array's samples and features are named by their numbers."""
-    if is_array(value) or len(getattr(value, "shape", ())) != 2:
+    if kind(value) or len(getattr(value, "shape", ())) != 2:
         return value
     return Numbered(value.tocsr() if hasattr(value, "tocsr") else np.asarray(value))
 
 
-def is_array(value: Any) -> bool:
-    return any(hasattr(type(value), mark) for mark in ("iloc", "coords", "obs_names"))
+def kind(value: Any) -> str | None:
+    """Told without importing the libraries. None for a path, or anything else that is no matrix."""
+    marks = {"coords": "xarray", "obs_names": "AnnData", "iloc": "DataFrame"}
+    found = next((name for mark, name in marks.items() if hasattr(type(value), mark)), None)
+    return "array" if isinstance(value, Numbered) else found
 
 
 def describe(value: Any) -> str:
     return "the array" if isinstance(value, Numbered) else f"the {type(value).__name__}"
-
-
-def kind(value: Any) -> str:
-    if isinstance(value, Numbered):
-        return "array"
-    return (
-        "xarray"
-        if hasattr(type(value), "coords")
-        else "AnnData"
-        if hasattr(type(value), "obs_names")
-        else "DataFrame"
-    )
 
 
 def as_asked(value: Any, options: Reading) -> Any:
@@ -90,7 +81,9 @@ def as_asked(value: Any, options: Reading) -> Any:
 
 
 def read(value: Any) -> Iterator[Piece]:
-    reader = {"xarray": _xarray, "AnnData": _anndata, "array": _anndata, "DataFrame": _frame}[kind(value)]
+    reader = {"xarray": _xarray, "AnnData": _anndata, "array": _anndata, "DataFrame": _frame}[
+        kind(value) or ""
+    ]
     return reader(value, f"T{describe(value)[1:]}")
 
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from genoscale.errors import examples
 from genoscale.formats.source import Source
+from genoscale.hashing import empty_slots, number
 from genoscale.jit import kernel
 from genoscale.sequence.dna import BASE_CODES, NOT_A_BASE
-from genoscale.sequence.kmers import Kmers, Tally, empty_slots, number
+from genoscale.sequence.kmers import Kmers, Tally
 from genoscale.settings.reading import MAX_K
 from genoscale.text.numbers import MAX_COUNT
 from genoscale.text.stream import NEWLINE

@@ -4,10 +4,10 @@ Unsigned indices spare Numba's test for negative ones. A name's first three word
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from genoscale.jit import inner_kernel, kernel
 from genoscale.text.stream import NEWLINE, PADDING
+from genoscale.words import lowest_bit
 
 _BAR, _COLON, _SPACE, _ZERO = b"|: 0"
 DONE, TABLE_FULL, TOO_LARGE, NO_BAR, BAD_ENTRY, TWICE = range(6)
@@ -77,7 +77,7 @@ def _token_end(text: np.ndarray, at: int) -> int:
         word = text[np.uint64(at)]
         blanks = (word - _ONES * np.uint64(_SPACE + 1)) & ~word & (_ONES << np.uint64(7))
         if blanks:
-            return at + int(np.int64(trailing_zeros(blanks)) >> 3)  # type: ignore[call-arg]
+            return at + (lowest_bit(blanks) >> 3)
         at += 8
 
 

@@ -6,8 +6,10 @@ Each reader yields names and dosages, in which a missing call is `MISSING`.
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
+from itertools import dropwhile, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from xopen import xopen
@@ -116,7 +118,7 @@ def _from_vcf(source: Source) -> Dosages:
     samples, names, ploidy, contigs = list(file.samples), list[str](), 0, set()
     yield samples, np.empty(0)
     dosages = np.empty((_rows_at_once(len(samples)), len(samples)), np.uint8)
-    for record in file:
+    for record in _records(source.path, file):
         if "GT" not in record.FORMAT:
             raise GenoscaleError(f"{source.path} has no genotypes (GT) at {record.CHROM}:{record.POS}.")
         calls = record.genotype.array()[:, :-1]
@@ -131,6 +133,30 @@ def _from_vcf(source: Source) -> Dosages:
     file.close()
     source.kind = Variants(ploidy, len(contigs) <= 1)
     yield names, dosages[: len(names)]
+
+
+def _records(path: Path, file: Any) -> Iterator[Any]:
+    """htslib fails on an empty line as on a damaged one, so as many failures pass as there are empty lines."""
+    excused = None
+    while True:
+        try:
+            if (record := next(file, None)) is None:
+                return
+            if not record.CHROM.strip():
+                raise ValueError("a record has no contig")
+        except Exception:
+            if (excused := _count_empty_lines(path) if excused is None else excused) <= 0:
+                raise
+            excused -= 1
+        else:
+            yield record
+
+
+def _count_empty_lines(path: Path) -> int:
+    """Below the header of a VCF."""
+    with suppress(GenoscaleError), Text(path) as text:
+        return sum(map(str.isspace, dropwhile(lambda line: not line.startswith("#CHROM"), text.lines())))
+    return 0
 
 
 def _from_zarr(source: Source) -> Dosages:

@@ -138,7 +138,10 @@ def _is_like_the_rows(labels: list[str], body: list[list[str]], width: int) -> b
         return True
     if not others or not all(NUMBER.fullmatch(cell) for cell in others[:_GLANCE]):
         return False
-    shapes = {re.sub(r"\d+", "0", row[0]) for row in [labels, *body]}
-    numbered_alike = len(shapes) == 1 and any(map(str.isdigit, first))
     like_counts = len(others) == 1 or len(set(others)) < len(others) or "0" in others or "0.0" in others
-    return numbered_alike or like_counts
+    return are_numbered_alike([labels, *body]) or like_counts
+
+
+def are_numbered_alike(rows: list[list[str]]) -> bool:
+    """Whether the rows' names differ only in their numbers."""
+    return len({re.sub(r"\d+", "0", row[0]) for row in rows}) == 1 and any(map(str.isdigit, rows[0][0]))

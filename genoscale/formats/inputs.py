@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,12 @@ class SampleFiles:
     def __str__(self) -> str:
         return str(self.paths[0])
 
+    def sources(self, options: Reading, threads: int = 1) -> Iterator[Source]:
+        """Each is open until the next is asked for."""
+        for path in self.paths:
+            with Source(path, options, threads) as source:
+                yield source
+
     def absolute(self) -> "SampleFiles":
         return replace(self, paths=tuple(path.absolute() for path in self.paths))
 
@@ -40,10 +46,10 @@ def expand(inputs: Any, options: Reading) -> list[Any]:
     """A path, `SampleFiles`, Zarr or array for each input. A folder or a list stands for the files in it."""
     registry.named(options.format)
     inputs = arrays.named(inputs)
-    single = isinstance(inputs, str | os.PathLike) or arrays.is_array(inputs) or hasattr(inputs, "shape")
+    single = isinstance(inputs, str | os.PathLike) or arrays.kind(inputs) or hasattr(inputs, "shape")
     found: list[Any] = []
     for item in [inputs] if single or not isinstance(inputs, Iterable) else inputs:
-        if arrays.is_array(item := arrays.named(item)):
+        if arrays.kind(item := arrays.named(item)):
             found.append(item)
         elif isinstance(item, str | os.PathLike):
             found += (
@@ -63,8 +69,8 @@ def expand(inputs: Any, options: Reading) -> list[Any]:
     for i, item in enumerate(found):
         if isinstance(item, Location):
             registry.check_options(own, "Zarr", item)
-        elif not isinstance(item, Path | SampleFiles):
-            registry.check_options(own, arrays.kind(item), f"The {type(item).__name__}")
+        elif kind := arrays.kind(item):
+            registry.check_options(own, kind, f"The {type(item).__name__}")
             found[i] = arrays.as_asked(item, options)
     matrices = [path for path in paths if _MATRIX_FILE.fullmatch(path.name)]
     if names := {file for matrix in matrices for file in matrix_market.name_files(matrix)}:  # as from `10x/*`

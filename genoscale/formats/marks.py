@@ -1,11 +1,12 @@
 """Tables whose cells only mark presence, and tables with a row for each entry."""
 
 import csv
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
-from genoscale.errors import examples
+from genoscale.errors import GenoscaleError, examples
 from genoscale.formats.header import Header
 from genoscale.formats.pieces import PIECE_BYTES, Piece
 from genoscale.formats.producers import Producer
@@ -15,6 +16,28 @@ from genoscale.text.separators import trim
 
 # R and pandas write NA or NaN for the empty cells that they read.
 ABSENT = frozenset(mark + pad for mark in ("", "0", "0.0", "-", ".", "NA", "NaN", "nan") for pad in ("", " "))
+_TAG, _SCORES = re.compile(r"[^\s\d]*\d"), re.compile(r"[\d.,;]+")
+
+
+def check_marks(source: Source, header: Header, columns: list[int], first: int, format: str) -> None:
+    """Any word would pass for presence, so refuse a column of other cells than usual, or one before the `first`."""
+    for column in () if source.options.format else columns:
+        if column < first or not _holds_marks([row[column] for row in header.rows if column < len(row)]):
+            label = header.labels[column]
+            raise GenoscaleError(
+                f"{source.path}, line {header.line}, column {column + 1}: {label!r} looks like an "
+                f"annotation, not locus tags or scores. Pass --drop-column {label!r} to drop it, "
+                f"or --format {format} to keep it."
+            )
+
+
+def _holds_marks(cells: list[str]) -> bool:
+    """Locus tags are numbered, and differ from gene to gene."""
+    if len(set(cells)) == len(cells) and all(map(_TAG.match, cells[:3])):
+        return True
+    tags = [cell for cell in cells if cell not in ABSENT and not _SCORES.fullmatch(cell)]
+    wordy = sum(not _TAG.match(cell) for cell in tags)
+    return 2 * wordy <= len(tags) and 2 * len(set(tags)) >= len(tags)
 
 
 def _rows(source: Source, header: Header, name: int, width: int) -> Iterator[tuple[int, list[str]]]:

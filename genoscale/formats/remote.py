@@ -44,37 +44,39 @@ def filesystem(address: str, options: dict[str, Any]) -> tuple[Any, str]:
 
 
 def fetch(address: str, options: dict[str, Any], key: str, start: int, length: int | None) -> bytes | None:
-    shown, stop = without_secrets(address), None if length is None else start + length
-    for pause in (*PAUSES, None):
+    """Part of a file, or None if there is no such file."""
+    shown, pauses = without_secrets(address), list(PAUSES)
+    while True:
         slow = threading.Timer(PATIENCE_SECONDS, _warn, [f"Waiting for {shown}, which is slow to answer."])
         slow.start()
         try:
-            files, path = filesystem(address, options)
-            path = posixpath.join(path, key)
-            with _LOCKS[hash(key) % len(_LOCKS)] if "::" in address else nullcontext():
-                # Not every file system can count from the end.
-                first = start if start >= 0 else max(0, files.size(path) + start)
-                content = files.cat_file(path, start=first if start or length else None, end=stop)
-            # A plain web server ignores the range.
-            return content[start:stop] if len(content) > (length or -start) else content
+            return _read(address, options, key, start, length)
         except Exception as raised:  # each protocol's library has its own
             error = _cause(raised)
-            status = getattr(error, "status", None)
-            if (
-                isinstance(error, FileNotFoundError | NotADirectoryError | IsADirectoryError | KeyError)
-                or status == 404
-            ):
-                return None
-            if cure := _cure(error, status) or (
-                pause is None and "Check the address and the network, and try again."
-            ):
-                problem = f"HTTP {status}" if status else without_secrets(str(error)) or type(error).__name__
-                raise GenoscaleError(f"Cannot read {key} of {shown}: {problem}. {cure}") from None
         finally:
             slow.cancel()
+        status = getattr(error, "status", None)
+        if status == 404 or isinstance(
+            error, FileNotFoundError | NotADirectoryError | IsADirectoryError | KeyError
+        ):
+            return None
+        if (cure := _cure(error, status)) or not pauses:
+            problem = f"HTTP {status}" if status else without_secrets(str(error)) or type(error).__name__
+            cure = cure or "Check the address and the network, and try again."
+            raise GenoscaleError(f"Cannot read {key} of {shown}: {problem}. {cure}")
         _warn(f"A request to {shown} failed, and is being tried again.")
-        time.sleep(pause or 0)
-    raise AssertionError
+        time.sleep(pauses.pop(0))
+
+
+def _read(address: str, options: dict[str, Any], key: str, start: int, length: int | None) -> bytes:
+    files, path = filesystem(address, options)
+    path, stop = posixpath.join(path, key), None if length is None else start + length
+    with _LOCKS[hash(key) % len(_LOCKS)] if "::" in address else nullcontext():
+        # Not every file system can count from the end.
+        first = start if start >= 0 else max(0, files.size(path) + start)
+        content = files.cat_file(path, start=first if start or length else None, end=stop)
+    # A plain web server ignores the range.
+    return content[start:stop] if len(content) > (length or -start) else content
 
 
 def listing(address: str, options: dict[str, Any], folder: str) -> list[str]:

@@ -4,16 +4,14 @@ import csv
 import re
 from collections.abc import Iterator
 
-from genoscale.errors import GenoscaleError
 from genoscale.formats.header import Header, check_width
-from genoscale.formats.marks import ABSENT, read_marks
+from genoscale.formats.marks import check_marks, read_marks
 from genoscale.formats.pieces import Piece, check_samples
 from genoscale.formats.source import Source
 from genoscale.formats.table import by_feature, dropped_columns, refuse_totals
 from genoscale.text.separators import split
 
 _SECOND_LABEL = re.compile(r"""gene[" ]*([,;\t])[" ]*non.unique.gene.name""", re.IGNORECASE)
-_TAG = re.compile(r"[^\s\d]*\d")
 # Letters only, since R turns spaces and hyphens into dots.
 _ANNOTATIONS = {
     "nonuniquegenename", "annotation", "noisolates", "nosequences", "avgsequencesperisolate",
@@ -33,14 +31,7 @@ def read(source: Source) -> Iterator[Piece]:
     name = known[0] - 1
     dropped = {*range(name + 1), *known, *dropped_columns(source, header)}
     columns = [column for column in range(len(keys)) if column not in dropped]
-    for column in columns:
-        if not source.options.format and (column < known[-1] or not _holds_tags(header.rows, column)):
-            label = header.labels[column]
-            raise GenoscaleError(
-                f"{source.path}, line {header.line}, column {column + 1}: {label!r} looks like an "
-                f"annotation, not a sample's locus tags. Pass --drop-column {label!r} to drop it, "
-                "or --format roary to keep it."
-            )
+    check_marks(source, header, columns, first=known[-1], format="roary")
     samples = [header.labels[column] for column in columns]
     check_samples(samples, f"{source.path}, line {header.line},")
     return by_feature(samples, refuse_totals(source, read_marks(source, header, name, columns)))
@@ -57,13 +48,3 @@ def _find_header(source: Source) -> Header:
         min(source.head),
         "expected Roary's header, 'Gene' and 'Non-unique Gene name'. For an Rtab, omit --format.",
     )
-
-
-def _holds_tags(rows: list[list[str]], column: int) -> bool:
-    """Locus tags are numbered, and differ from gene to gene."""
-    cells = [row[column] for row in rows if column < len(row)]
-    if len(set(cells)) == len(cells) and all(map(_TAG.match, cells[:3])):
-        return True
-    tags = [cell for cell in cells if cell not in ABSENT and not cell.isdecimal()]
-    wordy = sum(not _TAG.match(cell) for cell in tags)
-    return 2 * wordy <= len(tags) and 2 * len(set(tags)) >= len(tags)

@@ -8,8 +8,8 @@ import numpy as np
 
 from genoscale.errors import GenoscaleError, examples
 from genoscale.formats import top_rows
-from genoscale.formats.header import Header, check_width, find_decimal, find_header
-from genoscale.formats.marks import read_long, read_marks
+from genoscale.formats.header import Header, are_numbered_alike, check_width, find_decimal, find_header
+from genoscale.formats.marks import check_marks, read_long, read_marks
 from genoscale.formats.pieces import SLAB_BYTES, Piece, check_samples
 from genoscale.formats.producers import ANNOTATIONS, ANY, HTSEQ, RUN_SUMMARY, Producer, find_producer
 from genoscale.formats.rows import UNNAMED, Columns, read_rows
@@ -84,12 +84,14 @@ def _recognised(source: Source) -> tuple[Producer, Header]:
 
 
 def _is_damaged_row(source: Source, header: Header) -> bool:
-    """A name beside a gap or a spreadsheet's error is no header of one sample."""
+    """A name beside a gap or a spreadsheet's error is no header of one sample; nor is one numbered like the rows."""
     labels = header.labels
     if len(labels) == 2 and not labels[0] and header.separator != " ":
         return source.head[header.line].rstrip("\r\n") == labels[1] + header.separator
     return len(labels) == 2 and (
-        is_gap(labels[1]) or bool(re.fullmatch(r"-?inf|#.*[!?]", labels[1], re.IGNORECASE))
+        is_gap(labels[1])
+        or are_numbered_alike([labels, *header.rows])
+        or bool(re.fullmatch(r"-?inf|#.*[!?]", labels[1], re.IGNORECASE))
     )
 
 
@@ -141,6 +143,7 @@ def _rows(
 ) -> Rows:
     """`texts` gathers the cells of some other columns."""
     if producer.marks:
+        check_marks(source, header, [*labels], first=0, format="table")
         return read_marks(source, header, name, [*labels])
     dropped = frozenset(range(len(header.labels))) - {name, *labels}
     columns = Columns(header.labels, header.separator, find_decimal(source, header, [*labels]), name, dropped)

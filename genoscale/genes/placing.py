@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from genoscale.compute import compute, share, task
+from genoscale.hashing import GOLDEN
 from genoscale.jit import kernel
 from genoscale.sequence.dna import NOT_A_BASE, as_codes
 
@@ -13,8 +14,9 @@ _SEED, _NEAR, _FAR_STEP = 14, 30, 4
 # A match scores 1 and a mismatch -2. Chance rarely gives a stretch of these scores.
 _DROP, _LEAST_STRETCH, _LEAST_SHORT, _LEAST_LONG, _SHORTEST = 14, 20, 22, 26, 16
 _INDEL, _SLACK = 100, 8
+# Numba would compile a callee once more for each literal.
+_BACK, _ZERO, _ON = np.arange(-1, 2)
 _MOST_HITS, _MOST_STRETCHES, _AT_ONCE = 200, 256, 2**13
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def _place_batch(index: tuple[np.ndarray, ...], sequences: list[str], points: np
 
 @kernel(forceinline=True, _nrt=False)
 def _slot(key: int, heads: np.ndarray) -> np.int64:
-    return np.int64((np.uint64(key) * _MIXER) >> np.uint64(34)) & (len(heads) - 1)
+    return np.int64((np.uint64(key) * GOLDEN) >> np.uint64(34)) & (len(heads) - 1)
 
 
 @kernel
@@ -106,8 +108,8 @@ def _stretches(
             for row in range(first, n if is_new else first):
                 is_new &= found[row, 1] != place or not found[row, 2] <= at - point < found[row, 3]
             if is_new:
-                right, after = _extend(query, at, reference, hit - at, 1)
-                left, before = _extend(query, at - 1, reference, hit - at, -1)
+                right, after = _extend(query, at, reference, hit - at, _ON)
+                left, before = _extend(query, at - 1, reference, hit - at, _BACK)
                 if right >= _SEED and left + right >= min(_LEAST_STRETCH, len(query)):
                     found[n, 0], found[n, 1], found[n, 4] = strand, place, left + right
                     found[n, 2], found[n, 3] = at - before - point, at + after - point
@@ -124,8 +126,8 @@ def _place(
     found, totals = np.empty((_MOST_STRETCHES, 5), np.int64), np.empty(_MOST_STRETCHES, np.int64)
     for i in range(len(starts)):
         length, turned = stops[i] - starts[i], other[len(other) - stops[i] : len(other) - starts[i]]
-        n = _stretches(reference, heads, chain, codes[starts[i] : stops[i]], points[i], 0, found, 0)
-        n = _stretches(reference, heads, chain, turned, length - 1 - points[i], 1, found, n)
+        n = _stretches(reference, heads, chain, codes[starts[i] : stops[i]], points[i], _ZERO, found, _ZERO)
+        n = _stretches(reference, heads, chain, turned, length - 1 - points[i], _ON, found, n)
         highest = 0
         for row in range(n):
             totals[row] = _total(found, n, row)

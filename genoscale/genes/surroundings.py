@@ -6,14 +6,12 @@ from functools import partial
 import numpy as np
 
 from genoscale.compute import compute, task
+from genoscale.hashing import GOLDEN
 from genoscale.jit import kernel
-from genoscale.scan.values import as_bits
 from genoscale.sequence.dna import as_codes, reverse_complement, spelled
 from genoscale.store.matrix import Block, Matrix
-from genoscale.transforms import PRESENCE
 
 _REACH, _CARRIERS = 600, 64
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def surroundings(matrix: Matrix, sequences: list[str], present: np.ndarray) -> list[tuple[str, str]]:
@@ -57,12 +55,7 @@ def _carriers(present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _carried(blocks: Iterable[Block], columns: np.ndarray) -> np.ndarray:
     """For each feature, a bit for each of the samples that has it."""
-    found = []
-    for block in blocks:
-        packed = as_bits(block, PRESENCE)
-        assert packed is not None
-        found.append(_chosen_bits(packed.presence, columns))
-    return np.concatenate(found)
+    return np.concatenate([_chosen_bits(block.presence, columns) for block in blocks])
 
 
 def _coded(wanted: np.ndarray, names: list[str], start: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -103,8 +96,8 @@ def _walk(
     for side in range(len(keys)):
         key = np.uint64(0)
         for i in range(overlap):
-            key = key * _MIXER + np.uint64(_base(codes, starts, stops, side, i))
-        slot = np.int64((key * _MIXER) >> np.uint64(33)) & (size - 1)
+            key = key * GOLDEN + np.uint64(_base(codes, starts, stops, side, i))
+        slot = np.int64((key * GOLDEN) >> np.uint64(33)) & (size - 1)
         keys[side], chain[side], heads[slot] = key, heads[slot], side + 1
     lengths = np.empty(len(walks), np.int64)
     for row in range(len(walks)):
@@ -112,8 +105,8 @@ def _walk(
         while length < walks.shape[1]:
             key, following, count = np.uint64(0), 0, 0
             for i in range(length - overlap, length):
-                key = key * _MIXER + np.uint64(walks[row, i])
-            side = int(np.int64(heads[np.int64((key * _MIXER) >> np.uint64(33)) & (size - 1)]) - 1)
+                key = key * GOLDEN + np.uint64(walks[row, i])
+            side = int(np.int64(heads[np.int64((key * GOLDEN) >> np.uint64(33)) & (size - 1)]) - 1)
             while side >= 0:
                 if keys[side] == key and carried[side >> 1] & bits[row]:
                     following, count = side, count + 1

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple
 
 import numpy as np
+from scipy.special import chdtri
 
 from genoscale.families.base import Family
 from genoscale.families.classes import balancing
@@ -15,6 +16,12 @@ from genoscale.validation.choice import Choice
 from genoscale.validation.tasks import Fits, HeldOut, Trained
 
 Pieces = list[np.ndarray]
+_FALSE_ALARMS = 0.01
+
+
+def chance_bar(n_parameters: int, n_features: int) -> float:
+    """The fall in deviance that the best of all the features would rarely reach by chance."""
+    return float(chdtri(n_parameters, _FALSE_ALARMS / n_features))
 
 
 @dataclass(frozen=True)
@@ -139,6 +146,10 @@ class Learner(ABC, Generic[Fits]):
     ) -> Trained[Fits] | None:
         """Train again, if one of the training set's last `n_new` features clearly helps."""
         return None
+
+    def is_settled(self, before: Fits, after: Fits) -> bool:
+        """Whether `improve` left the residuals so nearly as they were that a rescan would find the same again."""
+        return False
 
     def criterion(self, fits: Fits) -> np.ndarray | None:
         """The information criterion of each model, if that makes the choice."""

@@ -7,13 +7,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtri
 
 from genoscale.criteria import as_criterion
 from genoscale.errors import GenoscaleError
-from genoscale.families.base import Family
+from genoscale.families.base import Family, ratio
 from genoscale.layers import Constraints
-from genoscale.learners.base import Chosen, Learner, Pieces, TrainingSet
+from genoscale.learners.base import Chosen, Learner, Pieces, TrainingSet, chance_bar
 from genoscale.learners.linear import Linear
 from genoscale.scan.plugin import Plugin
 from genoscale.settings.fitting import Settings
@@ -25,8 +24,9 @@ from genoscale.validation.tasks import Trained
 
 log = logging.getLogger("genoscale")
 SIZES = tuple(range(16))
-_FALSE_ALARMS, _ROUNDS = 0.01, 100
-_WITHOUT_GRADIENT = 40  # features of the pool that finite differences can serve
+_ROUNDS = 100
+# Finite differences serve this many of the pool's features at a time, and are given others at most so often.
+_WITHOUT_GRADIENT, _EXCHANGES = 40, 5
 
 
 @dataclass(frozen=True)
@@ -84,9 +84,7 @@ class ObjectiveLearner(Learner[Solutions]):
         }
         # Rescans follow the first solution that leaves nothing clear in the pool.
         for solution in path:
-            if (residuals := fitting.residuals(solution)) is None or not self._is_clear(
-                fitting.pool, residuals
-            ):
+            if (residuals := fitting.residuals(solution)) is None or not fitting.leaves_clear(residuals):
                 break
         return Trained(Solutions(path, len(training_set.rows), residuals), losses)
 
@@ -97,15 +95,8 @@ class ObjectiveLearner(Learner[Solutions]):
         self, training_set: TrainingSet, fits: Solutions, n_new: int, pool: Pieces
     ) -> Trained[Solutions] | None:
         new = _features(training_set, pool)[training_set.rows, -n_new:]
-        return self.train(training_set, pool) if self._is_clear(new, self.residuals(fits)) else None
-
-    def _is_clear(self, values: np.ndarray, residuals: np.ndarray) -> bool:
-        """Whether a feature follows the residuals more closely than the best of all would by chance."""
-        centred, residuals = values - values.mean(axis=0), residuals[:, 0] - residuals.mean()
-        variances = np.maximum(residuals**2 @ centred**2, (centred**2).sum(axis=0) * residuals.var())
-        return bool(
-            ((residuals @ centred) ** 2 > chdtri(1, _FALSE_ALARMS / self.n_features) * variances).any()
-        )
+        is_clear = _evidence(new, self.residuals(fits)).max() > chance_bar(1, self.n_features)
+        return self.train(training_set, pool) if is_clear else None
 
     def criterion(self, fits: Solutions) -> np.ndarray | None:
         if self.select == "cv":
@@ -131,7 +122,16 @@ class ObjectiveLearner(Learner[Solutions]):
             self.source.function("loss", "objective") if isinstance(self.source, Plugin) else self.source
         )
         X = np.column_stack([np.ones(len(features)), training_set.covariates, features])
-        return _Fitting(function, training_set, X, 1 + training_set.covariates.shape[1])
+        return _Fitting(
+            function, training_set, X, 1 + training_set.covariates.shape[1], chance_bar(1, self.n_features)
+        )
+
+
+def _evidence(values: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """How closely each column follows the residuals, as a chi-squared statistic."""
+    centred, residuals = values - values.mean(axis=0), residuals[:, 0] - residuals.mean()
+    variances = np.maximum(residuals**2 @ centred**2, (centred**2).sum(axis=0) * residuals.var())
+    return np.nan_to_num(ratio((residuals @ centred) ** 2, variances))
 
 
 def _distinct(values: np.ndarray) -> np.ndarray:
@@ -158,6 +158,7 @@ class _Fitting:
     training_set: TrainingSet
     X: np.ndarray
     n_fixed: int
+    bar: float
 
     @property
     def pool(self) -> np.ndarray:
@@ -179,13 +180,28 @@ class _Fitting:
                 "first of which is all ones, has one of the params."
             ) from error
 
+    def leaves_clear(self, residuals: np.ndarray) -> bool:
+        """Whether one of the pool's features follows them more closely than the best of all would by chance."""
+        return bool(_evidence(self.pool, residuals).max(initial=0) > self.bar)
+
     def solve(self, sizes: tuple[int, ...]) -> list[Solution]:
-        rows, usable = self.training_set.rows, _distinct(self.pool)
-        if len(usable) > _WITHOUT_GRADIENT and self._of_linear and not self._of_linear.both:
-            log.warning(
-                f"The objective is not written in jax.numpy, so it gets only the best {_WITHOUT_GRADIENT} features."
-            )
-            usable = usable[:_WITHOUT_GRADIENT]
+        """Without a gradient, features that no solution uses make way for those that follow the residuals."""
+        usable, room = _distinct(self.pool), max(_WITHOUT_GRADIENT, 2 * sizes[-1])
+        if len(usable) <= room or not self._of_linear or self._of_linear.both:
+            return self._solve_among(usable, sizes)
+        path = self._solve_among(working := usable[:room], sizes)
+        for _ in range(_EXCHANGES):
+            others, residuals = np.setdiff1d(usable, working), self.residuals(path[-1])
+            assert residuals is not None
+            if (evidence := _evidence(self.pool[:, others], residuals)).max() <= self.bar:
+                break
+            used = working[np.isin(working + self.n_fixed, np.concatenate([one.support_set for one in path]))]
+            working = np.union1d(used, others[np.argsort(-evidence, kind="stable")[: room // 2]])
+            path = self._solve_among(working, sizes)
+        return path
+
+    def _solve_among(self, usable: np.ndarray, sizes: tuple[int, ...]) -> list[Solution]:
+        rows = self.training_set.rows
         columns = np.append(np.arange(self.n_fixed), self.n_fixed + usable)
         width, X = len(columns), self.X[np.ix_(rows, columns)]
         task = Task(

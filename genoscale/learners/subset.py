@@ -6,11 +6,10 @@ from itertools import groupby, zip_longest
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtri
 
 from genoscale.errors import GenoscaleError
 from genoscale.families.base import Family
-from genoscale.learners.base import Chosen, Learner, Pieces, TrainingSet
+from genoscale.learners.base import Chosen, Learner, Pieces, TrainingSet, chance_bar
 from genoscale.learners.linear import Linear
 from genoscale.settings.fitting import Settings
 from genoscale.solvers.path import Fit, FitPath, fit_path
@@ -24,8 +23,6 @@ RIDGES = (0.1, 1.0, 10.0, 100.0, 1000.0)
 # A weak ridge favours single causes, and a strong one averages of correlated features, so each has its own search.
 _STRONG_RIDGE = 10.0
 RIDGE_WITH_CRITERION = 0.1
-# A feature from outside the pool must gain more than the best of all the features would, by chance, this often.
-_FALSE_ALARMS = 0.01
 _COVARIATE_RANGE = 10.0
 
 
@@ -104,6 +101,11 @@ class SubsetLearner(Learner[Subsets]):
             return None
         return self.train(training_set, pool, fits.bands)
 
+    def is_settled(self, before: Subsets, after: Subsets) -> bool:
+        """At the largest size a new feature must push another out, and may then gain little or nothing."""
+        old, new = before.reference, after.reference
+        return new.size == old.size and 2 * (old.loss - new.loss) < self._bar(after.path)
+
     def residuals(self, fits: Subsets) -> np.ndarray:
         return fits.residuals
 
@@ -158,8 +160,7 @@ class SubsetLearner(Learner[Subsets]):
         )
 
     def _bar(self, path: FitPath) -> float:
-        """The fall in deviance that the best of all the features would rarely reach by chance."""
-        return float(chdtri(parameters_each(path), _FALSE_ALARMS / self.n_features))
+        return chance_bar(parameters_each(path), self.n_features)
 
     def _evidence(self, path: FitPath, n_samples: int) -> np.ndarray:
         """A criterion under which each feature must clear the bar."""

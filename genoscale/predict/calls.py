@@ -47,8 +47,8 @@ class Calls:
 
 def call(rule: Rule, data: Any, joining: Joining, missing: str, options: Reading) -> Calls:
     judged = judge_inputs(rule, data, missing, options)
-    samples, tables = judged.samples.tolist(), [table for table in judged.variables if table.shape[1]]
-    variables = table = joined(tables, samples) if tables else pd.DataFrame(index=samples)
+    samples = judged.samples.tolist()
+    variables = table = joined(judged.variables, samples)
     if joining.metadata is not None and rule.covariates:
         table = join(joining.metadata, samples, joining.sample_column)
     terms, problems = design(rule.covariates, table), judged.problems.copy()

@@ -1,6 +1,6 @@
 """Search whole genomes for a model's words: assemblies, reads, k-mer dumps, and stores that have every k-mer."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -76,12 +76,7 @@ class Searcher:
         return self._judged({sample_name(source.path): [source]})
 
     def _of_batch(self, batch: list[SampleFiles], threads: int) -> Judged:
-        return self._judged({item.sample: self._sources(item, threads) for item in batch})
-
-    def _sources(self, item: SampleFiles, threads: int) -> Iterator[Source]:
-        for path in item.paths:
-            with Source(path, self.options, threads) as source:
-                yield source
+        return self._judged({item.sample: item.sources(self.options, threads) for item in batch})
 
     def _judged(self, samples: dict[str, Iterable[Source]]) -> Judged:
         counts = np.zeros((len(samples), self.ballot.n_words), np.float32)

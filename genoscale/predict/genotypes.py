@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from genoscale.cohort import Cohort
 from genoscale.compute import compute, share, task
@@ -19,6 +20,8 @@ from genoscale.predict.judging import Judged, judge
 from genoscale.predict.rule import Rule
 
 log = logging.getLogger("genoscale")
+# Where a store filled in more of a sample's calls than this share, the dosage that it filled in is no evidence.
+_MANY_GAPS = 0.1
 Listed = list[tuple[Variant, np.ndarray]]
 
 
@@ -94,6 +97,12 @@ def _from_store(cohort: Cohort, positions: frozenset[int]) -> Typed:
     matrix = cohort.matrix
     found = [pair for run in matrix.search(partial(_at, positions)) for pair in run]
     (counts,) = compute([matrix.gather(np.array([row for row, _ in found], int), matrix.columns)])
+    if genotypes.MISSING_CALLS in cohort.table:
+        gappy = (
+            pd.to_numeric(cohort.table[genotypes.MISSING_CALLS]) > _MANY_GAPS * matrix.n_features
+        ).to_numpy()
+        for own in counts:
+            own[gappy & (own == np.bincount(own).argmax())] = genotypes.MISSING
     assert isinstance(matrix.kind, Variants)
     return Typed(
         matrix.samples, matrix.kind, [(one, own) for (_, one), own in zip(found, counts, strict=True)]

@@ -93,15 +93,13 @@ def lookup(
 ) -> Found:
     """Stream the expanded inputs and keep only the counts of `names`. Several files are read as Dask tasks."""
     wanted = _Wanted(list(dict.fromkeys(names)), kind, survey)
-    shared, base = share(wanted, "wanted"), Path.cwd()
+    shared, options = share(wanted, "wanted"), options.absolute()
     files = [
         i
         for i, item in enumerate(items)
         if len(items) > 1
         and (isinstance(item, SampleFiles) or (isinstance(item, Path) and not is_pipe(item)))
     ]
-    if options.sample_names:
-        options = replace(options, sample_names=base / options.sample_names)
     tasks = [task(_read, "look-up")(items[i].absolute(), options, shared, 1) for i in files]
     done = dict(zip(files, compute(tasks, "Reading"), strict=True))
     listings = [done.get(i) or _read(item, options, wanted, thread_count()) for i, item in enumerate(items)]
@@ -112,7 +110,7 @@ def opened(item: Any, options: Reading) -> Any:
     """A Zarr or a Dataset as a `Cohort`, and any other input as it is."""
     if isinstance(item, Location):
         return Cohort.of(item.address, naming=options)
-    return Cohort.of(item) if hasattr(type(item), "coords") else item
+    return Cohort.of(item) if arrays.kind(item) == "xarray" else item
 
 
 def _read(item: Any, options: Reading, wanted: _Wanted, threads: int) -> _Listing:
@@ -278,16 +276,11 @@ def _combine(listings: list[_Listing], wanted: _Wanted) -> Found:
         found,
         doubtful,
         complete,
-        _variables(listings, list(columns)),
+        joined((one.variables for one in listings), list(columns)),
         Profile.joined(profiles) if profiles else None,
         sum(one.n_listed for one in listings),
         namesakes,
     )
-
-
-def _variables(listings: list[_Listing], samples: list[str]) -> pd.DataFrame:
-    tables = [one.variables for one in listings if one.variables is not None and one.variables.shape[1]]
-    return joined(tables, samples) if tables else pd.DataFrame(index=samples)
 
 
 def _check_own_samples(listings: list[_Listing]) -> None:

@@ -8,9 +8,8 @@ from matplotlib.ticker import MaxNLocator
 
 from genoscale.report import canvas as c
 from genoscale.report.text import counted, shorten, variant
-from genoscale.results.record import FitRecord
+from genoscale.results.record import PATH_COLUMNS, FitRecord
 
-_MEASURES = ("size", "loss", "loss_se", "criterion", "chosen")
 _VARIANTS_NAMED = 6
 _BINS = 40
 _METHODS = {"fisher": "Fisher score", "correlation": "Absolute correlation", "anova": "F", "chi2": "χ²"}
@@ -29,7 +28,7 @@ def path(result: FitRecord) -> c.Plot:
     label = "Held-out loss per sample" if measure == "loss" else result.run["settings"]["select"].upper()
     axes = c.panel(figure := c.canvas(title), "Number of features", label, left=0.85)
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-    parameters = [name for name in result.path if name not in _MEASURES]
+    parameters = [name for name in result.path if name not in PATH_COLUMNS]
     n_sizes = table["size"].nunique()
     curves = [table.iloc[start : start + n_sizes] for start in range(0, len(table), n_sizes)]
     curves.sort(key=lambda curve: not curve["chosen"].any())

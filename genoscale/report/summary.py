@@ -7,7 +7,7 @@ import pandas as pd
 from genoscale.families.base import Family
 from genoscale.genes.loci import labels
 from genoscale.genes.naming import COLUMNS
-from genoscale.report.text import METRIC_NAMES, distinct, shorten
+from genoscale.report.text import METRIC_NAMES, counted, distinct, shorten
 from genoscale.results.evaluation import EvaluationRecord
 from genoscale.results.record import FitRecord
 
@@ -122,7 +122,7 @@ def remarks(result: FitRecord) -> list[str]:
         )
     if refinement["rescans"]:
         outcome = "converged" if refinement["converged"] else "had not converged (raise --refine)"
-        rescans = f"{refinement['rescans']} rescan{'s' * (refinement['rescans'] > 1)}"
+        rescans = counted(refinement["rescans"], "rescan")
         lines.append(
             f"Refinement {outcome} after {rescans}, with {refinement['added']:,} features added to the pool."
         )

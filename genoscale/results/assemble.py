@@ -16,7 +16,7 @@ from genoscale.families.base import Predicted
 from genoscale.predict.rule import Rule
 from genoscale.results.baselines import baseline_predictions
 from genoscale.results.metrics import evaluate
-from genoscale.results.record import FitRecord
+from genoscale.results.record import PATH_COLUMNS, FitRecord
 from genoscale.samples.oddities import odd_samples
 from genoscale.settings.fitting import Settings
 from genoscale.settings.option import plain
@@ -147,11 +147,8 @@ def _predictions(cohort: Cohort, job: Job) -> pd.DataFrame:
 
 def _parameters(job: Job, variant: int) -> dict[str, Any]:
     """A variant's parameters. Those of an estimator may be called what the path's own columns are."""
-    taken, parameters = (
-        ("size", "loss", "loss_se", "criterion", "chosen"),
-        plain(job.learner.variants[variant]),
-    )
-    return {f"model__{name}" if name in taken else name: value for name, value in parameters.items()}
+    parameters = plain(job.learner.variants[variant])
+    return {f"model__{name}" if name in PATH_COLUMNS else name: value for name, value in parameters.items()}
 
 
 def _path(job: Job) -> pd.DataFrame:

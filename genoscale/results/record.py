@@ -9,6 +9,8 @@ import pandas as pd
 from genoscale.predict.rule import Rule
 
 TABLES = ("features", "equivalents", "predictions", "path", "scores", "counts", "folds")
+# The other columns of `path` are the parameters of its variants.
+PATH_COLUMNS = ("size", "loss", "loss_se", "criterion", "chosen")
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from genoscale.hashing import GOLDEN
 from genoscale.jit import kernel
 
 
@@ -95,7 +96,7 @@ def _prune(
         slots *= 2
     table, distinct = np.full(slots, -1, np.int32), 0
     for i in range(size):
-        slot = np.int64((keys[i] * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33)) & (slots - 1)
+        slot = np.int64((keys[i] * GOLDEN) >> np.uint64(33)) & (slots - 1)
         while table[slot] >= 0 and keys[table[slot]] != keys[i]:
             slot = (slot + 1) & (slots - 1)
         if table[slot] < 0:

@@ -6,10 +6,8 @@ import numpy as np
 
 from genoscale.compute import compute, task
 from genoscale.scan.bits import distances
-from genoscale.scan.values import as_bits
 from genoscale.store.matrix import Block, Matrix
 from genoscale.store.packed import pack_bits, unpack_bits
-from genoscale.transforms import PRESENCE
 
 _FEATURES, _PLACES, _LANDMARKS = 4096, 32, 512
 # A lineage's members differ by less than this share of what two random samples do. Each level halves it.
@@ -57,11 +55,9 @@ def _sketch(matrix: Matrix, columns: np.ndarray) -> np.ndarray:
 def _varying(blocks: Iterable[Block], columns: np.ndarray, share: float) -> list[np.ndarray]:
     pieces = []
     for block in blocks:
-        packed, used = as_bits(block, PRESENCE), np.isin(np.arange(block.n_samples), columns)
-        assert packed is not None
-        counts = np.bitwise_count(packed.presence & pack_bits(used[None])).sum(axis=1)
+        counts = block.carriers(np.isin(np.arange(block.n_samples), columns))
         # What only one sample has, or lacks, is often an error, and says nothing of kinship.
         rows = np.flatnonzero(np.minimum(counts, len(columns) - counts) >= max(2, 0.005 * len(columns)))
         rows = rows[:: max(1, round(len(rows) / (share * len(block))))]
-        pieces.append(pack_bits(unpack_bits(packed.presence[rows], block.n_samples).T[columns]))
+        pieces.append(pack_bits(unpack_bits(block.presence[rows], block.n_samples).T[columns]))
     return pieces

@@ -46,7 +46,7 @@ def make_scorer(
         values = [family.label_scores(y[splits.rows(index)]) for index in range(len(splits))]
         if weights is not None:
             return Weighted(splits, values, weights, transform, classes=False)
-        return Correlation.of(splits, values, transform, np.int32 if transform.common_scale else np.int64)
+        return Correlation.of(splits, values, transform)
 
     def by_class(asker: str) -> tuple[Splits, np.ndarray, int, Transform]:
         if (codes := family.codes(y)) is None:

@@ -12,10 +12,11 @@ from genoscale.store.packed import Packed, pack_bits
 
 
 class SoughtRows(NamedTuple):
-    """Rows of counts; the hashes of their bits, and a filter of the hashes of their first words."""
+    """Rows of counts; the hashes of their bits, and which `bits.glances` they have."""
 
     counts: np.ndarray
-    hashes: tuple[np.ndarray, np.ndarray]
+    hashes: np.ndarray
+    glanced: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -53,14 +54,16 @@ class Patterns:
     def sought(self, counts: np.ndarray) -> SoughtRows:
         presence, rows = pack_bits(counts), np.arange(len(counts))
         glanced = np.zeros(2**16, bool)
-        glanced[bits.hash_bits(presence[:, : bits.GLANCE].copy(), rows, self._words) >> np.uint64(48)] = True
-        return SoughtRows(counts, (bits.hash_bits(presence, rows, self._words), glanced))
+        glanced[bits.glances(presence, self._words)] = True
+        return SoughtRows(counts, bits.hash_bits(presence, rows, self._words), glanced)
 
     def matches(self, block: Block, sought: SoughtRows) -> list[np.ndarray]:
         """For each row that is sought, the positions of the block's equivalent features, compared in full."""
-        presence = block.data.presence if isinstance(block.data, Packed) else pack_bits(block.data)
-        rows, hashes = bits.rows_with_hashes(presence, self._words, *sought.hashes)
-        wanted, counts = sought.hashes[0], sought.counts
+        presence = block.presence
+        counts, wanted, glanced = sought
+        rows = np.flatnonzero(glanced.take(bits.glances(presence, self._words)))
+        hashes = bits.hash_bits(presence, rows, self._words)
+        rows, hashes = rows[hits := (hashes == wanted[:, None]).any(axis=0)], hashes[hits]
         if not len(rows):
             return [rows] * len(counts)
         found, counts = block.counts(rows)[:, self.used], counts[:, self.used]

@@ -8,7 +8,7 @@ import numpy as np
 from llvmlite.binding import get_host_cpu_features
 
 from genoscale.jit import aligned, kernel
-from genoscale.scan import bits
+from genoscale.scan import bits, visits
 from genoscale.scan.moments import add_planes
 from genoscale.scan.values import as_bits
 from genoscale.store.matrix import Block
@@ -30,8 +30,8 @@ class Vectors:
 
     @cached_property
     def tables(self) -> np.ndarray:
-        """The vectors as `bits.sum_vectors` takes them."""
-        lanes = bits.lanes(self.numbers.dtype)
+        """The vectors as `visits.sum_vectors` takes them."""
+        lanes = visits.lanes(self.numbers.dtype)
         tables = aligned((-(-len(self.numbers) // lanes), self.numbers.shape[1], lanes), self.numbers.dtype)
         for index, vector in enumerate(self.numbers):
             tables[index // lanes, :, index % lanes] = vector
@@ -57,10 +57,10 @@ class Vectors:
         """Rows of bits by vectors, in the quicker of two ways: by binary digits, or by visiting the rarer bits."""
         ones = np.bitwise_count(rows[:: len(rows) // 64 + 1]).sum(axis=1, dtype=np.int64)
         rarer = np.minimum(ones, self.numbers.shape[1] - ones).mean()
-        n_tables = -(-len(self.numbers) // bits.lanes(self.numbers.dtype))
+        n_tables = -(-len(self.numbers) // visits.lanes(self.numbers.dtype))
         if sum(self._n_digits) * len(self.used) < _counts_in_a_visit() * rarer * (1 + n_tables) / 2:
             return bits.count_by_group(rows, self.digits).T
-        return bits.sum_vectors(rows, self.used, self.tables)
+        return visits.sum_vectors(rows, self.used, self.tables)
 
     @cached_property
     def floats(self) -> np.ndarray:
@@ -159,15 +159,17 @@ def correlations(sums: np.ndarray, each: int, spreads: np.ndarray, norms: np.nda
     A training set has `each` vectors, one for each class, and pools them.
     """
     scores = np.empty(spreads.shape)
-    for feature in range(len(sums)):
-        for index in range(len(scores)):
-            total = 0.0
-            for vector in range(index * each, (index + 1) * each):
-                total += sums[feature, np.uint64(vector)] ** 2
-            scores[index, feature] = total
+    if each > 1:
+        for feature in range(len(sums)):
+            for index in range(len(scores)):
+                total = 0.0
+                for vector in range(index * each, (index + 1) * each):
+                    total += sums[feature, np.uint64(vector)] ** 2
+                scores[index, feature] = total
     for index in range(len(scores)):
         out, spread = scores[index], spreads[index]
         for feature in range(len(out)):
-            square = min(out[feature] / (spread[feature] * norms[index]), 1.0)
+            total = out[feature] if each > 1 else sums[feature, index] ** 2
+            square = min(total / (spread[feature] * norms[index]), 1.0)
             out[feature] = np.sqrt(square) if spread[feature] > 0 else np.nan
     return scores

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -60,8 +60,9 @@ class Correlation:
     transform: Transform
 
     @classmethod
-    def of(cls, splits: Splits, values: list[np.ndarray], transform: Transform, dtype: Any) -> "Correlation":
+    def of(cls, splits: Splits, values: list[np.ndarray], transform: Transform) -> "Correlation":
         """`values` has an array for each training set: its samples by one column, or by one for each class."""
+        dtype = np.int32 if transform.common_scale else np.int64
         return cls._of_numbers(splits, [whole_numbers(own, dtype) for own in values], transform)
 
     @classmethod

@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from genoscale.errors import GenoscaleError
+from genoscale.hashing import GOLDEN
 from genoscale.jit import inner_kernel, kernel
 from genoscale.words import load_word, lowest_bit, prefetch, swap_bytes
 
@@ -19,7 +20,7 @@ SAMPLING = 4096  # one k-mer in this many is in the sketch
 MAX_TEXT = 2**32 - 2**20
 BYTES_PER_KMER = 12
 _USUAL_LOAD, _HIGHEST_LOAD = 0.6, 0.9
-_BASE = 0x9E3779B97F4A7C15
+_BASE = int(GOLDEN)
 _INVERSE, _MIXER = np.uint64(pow(_BASE, -1, 2**64)), np.uint64(0xD6E8FEB86659FD93)
 _SKETCHED = np.uint64(2**64 // SAMPLING)
 _COMPLEMENT = np.uint64(0x0303030303030303)
@@ -55,6 +56,9 @@ class KmerIndex:
 
         Each is a row of the piece's number, the first place, and the place after the last.
         """
+        codes, starts, stops = (
+            np.require(one, requirements="W") for one in (codes, starts, stops)
+        )  # compiled once
         found, state = [np.empty((0, 3), np.uint32)], self._state
         state[_PIECE] = state[_AT] = 0
         while state[_PIECE] < len(starts):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from genoscale.hashing import GOLDEN
 from genoscale.jit import kernel
 from genoscale.sequence.dna import NOT_A_BASE, as_codes
 from genoscale.words import load_word
@@ -12,7 +13,7 @@ from genoscale.words import load_word
 # seed + stride - 1 bases cannot avoid. Each row is for the words from that length on, and costs one pass.
 _SEED_AND_STRIDE = np.array([(1, 1), (4, 1), (8, 1), (12, 1), (16, 4), (16, 16)])
 _MARGIN, _GAP = 16, 9  # the gap between patterns equals no code of a genome
-_MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
+_MIXERS = GOLDEN, np.uint64(0xD6E8FEB86659FD93)
 
 
 class Probes:

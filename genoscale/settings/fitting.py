@@ -22,6 +22,8 @@ Paths = str | os.PathLike | Iterable[str | os.PathLike]
 _CHOICES = {"select": Selection, "family": FamilyName, "transform": TransformName}
 # The options of which a sweep takes several values.
 AXES = ("top", "transform", "select", "model")
+# The options that `associate` shares with `fit`.
+OF_ASSOCIATE = ("where", "family", "classes", "positive", "event", "covariates", "transform", "reference")
 _SAMPLES, _VALIDATION, _SCREENING, _MODEL = "Samples", "Validation", "Screening", "Model"
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -99,6 +99,10 @@ class Reading(Naming):
             "".encode(self.encoding or "utf-8")
         except LookupError:
             raise GenoscaleError(f"--encoding {self.encoding} is unknown. Try utf-16 or cp1252.") from None
+
+    def absolute(self) -> "Reading":
+        """For a worker, which has its own current folder."""
+        return replace(self, sample_names=self.sample_names and Path(self.sample_names).absolute())
 
 
 def check_missing(missing: str) -> None:

@@ -86,14 +86,17 @@ class FeatureMoves(Moves):
         self._beta, self.candidates, self._n_fixed = state.beta, candidates, len(problem.fixed)
         self._rows = np.concatenate([state.support, candidates])
         coupling = class_coupling(len(state.beta))
-        model = expand(
-            problem.design.columns,
-            self._rows,
-            len(state.support),
-            state.slopes,
-            problem.penalty(ridge / coupling),
-        )
-        self._terms, self._inverses = model
+        columns, size, penalty = problem.design.columns, len(state.support), problem.penalty(ridge / coupling)
+        if state.merged and len(state.beta) > 2:  # with fewer outputs, averaging costs more than it saves
+            kinds, slopes = state.merged
+            means, variances = kinds.moments(columns, candidates)
+            means = np.concatenate([kinds.columns, means], dtype=np.float32)
+            self._terms, self._inverses = expand(
+                means, np.arange(len(means)), size, slopes, penalty[self._rows]
+            )
+            self._terms[:, size + 1, size:] += slopes[1] @ variances.T
+        else:
+            self._terms, self._inverses = expand(columns, self._rows, size, state.slopes, penalty)
         self.gains = _score(self._terms, self._inverses, state.beta, coupling)[self._n_fixed :]
 
     def move(self, leaving: int, entering: int) -> Move:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from genoscale.families.base import NEVER, Family, extras_block, linear_of
-from genoscale.solvers import newton
+from genoscale.solvers import merging, newton
 from genoscale.solvers.design import Design, dense
 
 # Within these, a wider search and tighter fits cost only milliseconds.
@@ -45,6 +45,7 @@ class State(NamedTuple):
     loss: float
     slopes: np.ndarray
     extras: np.ndarray
+    merged: tuple[merging.Merged, np.ndarray] | None = None  # the samples' kinds, and their slopes
 
 
 class Problem:
@@ -68,6 +69,8 @@ class Problem:
         self.design = design = Design(X, rows, self.weights)
         self.small = design.n_features - len(forced) <= _FEW_FEATURES and design.n_samples <= _FEW_SAMPLES
         self.fixed = np.append(design.n_features, forced)
+        merges = family.separable and not family.quadratic and design.n_samples >= merging.FEWEST_SAMPLES
+        self._merges_below = np.inf if merges else 0
         self._set_target(response)
         units = np.append(standardize, 1) if np.ndim(standardize) else design.scale if standardize else 1
         self._ridge_shape = (units / design.scale) ** 2.0
@@ -127,16 +130,20 @@ class Problem:
         return self._minimise(support, beta.copy(), self.penalty(ridge)[support], to_beat)
 
     def _minimise(self, support: np.ndarray, beta: np.ndarray, penalty: np.ndarray, to_beat: float) -> State:
-        rows = self.design.exact_rows(support)
-        slopes, extras = np.empty((2, len(beta), len(self.weights)), np.float32), extras_block(self._extras)
-        data = (
-            *self._kernels,
-            len(self._extras) or None,
+        columns, rows, y, weights = (
             self.design.exact.values,
-            rows,
+            self.design.exact_rows(support),
             self._y,
             self.weights,
         )
+        kinds = None
+        if len(support) < self._merges_below:
+            if kinds := merging.merged(columns, rows, y, weights):
+                columns, rows, y, weights = kinds.columns, np.arange(len(rows)), kinds.y, kinds.weights
+            else:
+                self._merges_below = len(support)
+        slopes, extras = np.empty((2, len(beta), len(weights)), np.float32), extras_block(self._extras)
+        data = *self._kernels, len(self._extras) or None, columns, rows, y, weights
         objective, loss = newton.minimise(
             *data, penalty, beta, extras, to_beat, 1e-13 if self.small else 1e-7, slopes
         )
@@ -144,6 +151,8 @@ class Problem:
             self._extras = extras[0]
         if not self.family.has_intercept:
             beta[:, 0] = 0
+        if kinds and objective < np.inf:
+            return State(support, beta, objective, loss, kinds.spread(slopes), extras[0], (kinds, slopes))
         return State(support, beta, objective, loss, slopes, extras[0])
 
     def gradient(self, state: State) -> np.ndarray:

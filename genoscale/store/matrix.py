@@ -11,7 +11,7 @@ import numpy as np
 from genoscale.compute import compute, share, task
 from genoscale.kinds import Kind
 from genoscale.store.layout import smallest_dtype
-from genoscale.store.packed import Packed
+from genoscale.store.packed import Packed, pack_bits
 from genoscale.store.profile import Profile
 
 _SLAB_CELLS = 2**17
@@ -28,6 +28,15 @@ class Block:
 
     def __len__(self) -> int:
         return len(self.data)
+
+    @property
+    def presence(self) -> np.ndarray:
+        """Rows of bits, set where a count is not 0."""
+        return self.data.presence if isinstance(self.data, Packed) else pack_bits(self.data)
+
+    def carriers(self, used: np.ndarray) -> np.ndarray:
+        """How many of the samples that `used` marks have each feature."""
+        return np.bitwise_count(self.presence & pack_bits(used[None])).sum(axis=1, dtype=np.int64)
 
     def counts(self, rows: np.ndarray) -> np.ndarray:
         """The counts of some rows, which must ascend."""

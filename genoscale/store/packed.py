@@ -50,7 +50,7 @@ class Packed:
         """Some rows, which must ascend."""
         wanted = np.isin(self.owners, rows, kind="table")
         return Packed(
-            self.presence[rows],
+            self.presence.take(rows, axis=0),
             self.planes[wanted],
             np.searchsorted(rows, self.owners[wanted]),
             self.values[wanted],

@@ -1,7 +1,7 @@
 """Metadata of the samples as typed Zarr arrays, one for each column."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -61,8 +61,10 @@ def from_cells(samples: list[str], columns: Mapping[str, list]) -> pd.DataFrame:
     return pd.DataFrame(columns, samples).apply(lambda column: column if are_codes(column) else typed(column))
 
 
-def joined(tables: list[pd.DataFrame], samples: list[str]) -> pd.DataFrame:
+def joined(given: Iterable[pd.DataFrame | None], samples: list[str]) -> pd.DataFrame:
     """Several inputs' metadata as one table. A column that is categorical in one of them stays so."""
+    if not (tables := [one for one in given if one is not None and one.shape[1]]):
+        return pd.DataFrame(index=samples)
     table = pd.concat([one.astype(object).set_axis(one.index.astype(str)) for one in tables])
     table = table[~table.index.duplicated()].reindex(samples).infer_objects()
     for one in tables:

@@ -118,7 +118,7 @@ class Passes:
                 [task(job.learner.first_residuals, "gradient")(one) for one in sets], "Differentiating"
             )
             if all(one is not None for one in found):
-                scorer = Correlation.of_residuals(splits, found, job.transform)
+                scorer = Correlation.of(splits, found, job.transform)
         scorer = scorer or make_scorer(
             job.settings.method, self.matrix, splits, job.target, job.transform, job.weights
         )
@@ -198,8 +198,9 @@ class Passes:
         }
         for (job, key), trained in self._solve(work, "refit-path", "Refitting").items():
             if trained is not None:
+                if not job.learner.is_settled(job.trained[key].fits, trained.fits):
+                    job.unsettled.append(key)
                 job.pools[key], job.trained[key] = grown[job, key], trained
-                job.unsettled.append(key)
 
     def _choose(self, jobs: list[Job]) -> list[tuple[Job, HeldOut]]:
         work = {

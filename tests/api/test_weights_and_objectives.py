@@ -105,3 +105,16 @@ def test_numpy_code_and_a_loss_of_more_than_the_linear_predictor():
     assert [gs.fit(ds, "y", objective=loss, **options).model.features for loss in losses] == [("f4",)] * 2
     with pytest.raises(gs.GenoscaleError, match="first of which is all ones"):
         gs.fit(ds, "y", objective=lambda params, data: jnp.sum(data[0] @ params[1:]), **options)
+
+
+def test_numpy_code_finds_a_cause_that_ranks_below_many_copies_of_another():
+    rng = np.random.default_rng(0)
+    counts = rng.normal(size=(150, 120))
+    counts[1:90] = counts[0] + 0.3 * counts[1:90]
+    ds = dataset(counts, y=3 * counts[0] + counts[140] + 0.3 * rng.normal(size=120))
+
+    def loss(params, data):
+        return np.sum(np.square(np.asarray(data[0] @ params) - data[1]))
+
+    result = gs.fit(ds, "y", objective=loss, sparsity="0-3", select="sic", folds=2)
+    assert set(result.model.features) == {"f0", "f140"}

@@ -170,6 +170,8 @@ def test_a_kinship_file_is_matched_by_name(ds, tmp_path):
     ):
         found = gs.associate(ds, "amount", where="ward != 'a'", kinship=given).associations
         np.testing.assert_allclose(found.p, own.associations.p, rtol=1e-3)
+    with pytest.raises(gs.GenoscaleError, match="no row and column for 's0'"):  # as many samples, but others
+        gs.associate(ds, "amount", where="ward != 'b'", kinship=tmp_path / "out/kinship.npy")
     for given, phrase in (
         (named, "no row and column for 's0'"),
         (np.eye(7), "7 rows"),

@@ -51,6 +51,20 @@ def test_each_allele_is_a_feature_and_a_gap_gets_the_commonest_dosage(tmp_path, 
     assert list(ds.alt.values) == ["C", "T", "GA", "T", "T"]
 
 
+@pytest.mark.parametrize("empty", ["\n", "\r\n", " \n", "\t" * 12 + "\n"])
+def test_empty_lines_are_passed_over(tmp_path, empty):
+    lines = vcf(tmp_path / "calls.vcf", "abcd", RECORDS).read_text().splitlines(keepends=True)
+    assert_same(
+        converted(save(tmp_path / "gaps.vcf", "".join([*lines[:-2], empty, *lines[-2:], empty]))), EXPECTED
+    )
+
+
+def test_an_empty_line_excuses_no_damaged_one(tmp_path):
+    text = vcf(tmp_path / "calls.vcf", "abcd", RECORDS).read_text().replace("\t0|1\t1/1\t1/1", "")
+    with pytest.raises(gs.GenoscaleError, match="Cannot read the genotypes"):
+        converted(save(tmp_path / "gaps.vcf", text + "\n"))
+
+
 @needs("bcftools")
 @pytest.mark.parametrize("form", "bzu")
 def test_bcf_and_bgzip_equal_the_text_and_a_cut_one_is_refused(tmp_path, form):
@@ -139,6 +153,13 @@ def test_a_file_and_its_store_get_the_same_calls(trained):
     model, folder, truth = trained
     for given in ("train.vcf", "store"):
         assert list(model.predict(folder / given)["prediction"]) == list(truth)
+
+
+def test_calls_that_a_store_filled_in_are_no_evidence(trained, tmp_path):
+    calls = [["1", "1", "0", "."]] + [["1", "1", "0", "." if i % 2 else "0"] for i in range(39)]
+    records = [("1", 100 * (i + 1), "C", "T", row) for i, row in enumerate(calls)]
+    gs.convert(vcf(tmp_path / "new.vcf", "abcd", records), tmp_path / "store")
+    assert trained[0].predict(tmp_path / "store")["status"].iloc[[0, 3]].eq("ok").tolist() == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -141,3 +141,15 @@ def test_combined_kraken_reports_are_named_by_their_files(tmp_path, n):
 @pytest.mark.parametrize("cell", ["NA", "#DIV/0!", "inf", ""])
 def test_a_damaged_first_count_is_no_header(tmp_path, cell):
     assert_refused(save(tmp_path / "t", ONE_SAMPLE["HTSeq"].format(cell, 7)), "line 1")
+
+
+@pytest.mark.parametrize("producer", ["ABRicate", "PIRATE"])
+def test_a_column_of_words_is_not_taken_for_presence(tmp_path, producer):
+    lines = zip(MARKS[producer].splitlines(), ["note", "check this", "fine"], strict=True)
+    path = save(tmp_path / "marks.tsv", "".join(f"{line}\t{note}\n" for line, note in lines))
+    assert_refused(path, "'note' looks like an annotation")
+    assert_same(converted(path, drop_columns="note"), (COUNTS > 0).astype(int))
+
+
+def test_a_first_row_with_words_for_its_count_is_not_taken_for_a_header(tmp_path):
+    assert_refused(save(tmp_path / "a.txt", "g1\tlots\ng2\t7\ng3\t1\n"), "line 1", "'lots' is not a number")

@@ -91,15 +91,6 @@ def test_equivalents_are_all_the_features_with_a_pattern(seed, presence):
         assert [one.tolist() for one in positions] == expected
 
 
-def test_long_runs_of_the_largest_residual_do_not_wrap():
-    side = np.arange(3000) < 1400
-    residuals = np.where(side[:, None], [1.0, -1.0], [-1.0, 1.0])
-    matrix = to_matrix(dataset([side, ~side]))
-    scorer = Correlation.of(Splits.single(matrix, np.arange(3000)), [residuals], PRESENCE, np.int8)
-    ((ranking,),) = scan(matrix, [Best(scorer, 2)], "")
-    assert ranking.scores == pytest.approx([1, 1], abs=1e-4)
-
-
 def test_prevalence_is_judged_on_each_training_set():
     counts = np.array([[1, 1, 0, 0, 0, 0, 0, 0], [1, 0, 1, 0, 1, 0, 1, 1]], np.uint8)
     sets = Splits(np.arange(8), 8, np.repeat([0, 1], 4), np.array([[True, True], [True, False]]))

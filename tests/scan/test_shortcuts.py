@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import genoscale as gs
-from genoscale.scan import bits, carried
+from genoscale.scan import bits, carried, visits
 from genoscale.scan.products import Vectors, coarse_numbers, whole_numbers
 from genoscale.store.packed import pack_bits
 from genoscale.store.reading import Store
@@ -24,8 +24,28 @@ def test_products_by_digits_and_by_bits_are_exact(dtype, largest):
     vectors, rows = Vectors(numbers.T.copy()), pack_bits(present)
     np.testing.assert_array_equal(bits.count_by_group(rows, vectors.digits).T, present @ numbers.astype(int))
     np.testing.assert_array_equal(
-        bits.sum_vectors(rows, vectors.used, vectors.tables)[:, :5], present @ numbers.astype(int)
+        visits.sum_vectors(rows, vectors.used, vectors.tables)[:, :5], present @ numbers.astype(int)
     )
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int32, np.int64])
+def test_rows_that_resemble_earlier_ones_are_summed_exactly(dtype):
+    rng = np.random.default_rng(0)
+    clades = rng.random((6, 1500)) < np.array([[0.1], [0.3], [0.49], [0.5], [0.51], [0.9]])
+    noise = rng.random((400, 1500)) < rng.choice([0, 0.01, 0.25], (400, 1))
+    present = clades[rng.integers(6, size=400)] ^ noise ^ (rng.random((400, 1)) < 0.5)
+    numbers = np.zeros((1500, 70), dtype)
+    numbers[100:1400] = whole_numbers(rng.normal(size=(1300, 70)), dtype)
+    vectors = Vectors(numbers.T.copy())
+    sums = visits.sum_vectors(pack_bits(present), vectors.used, vectors.tables)
+    np.testing.assert_array_equal(sums[:, :70], present @ numbers.astype(int))
+
+
+def test_long_runs_of_the_largest_residual_do_not_wrap():
+    side = np.arange(3000) < 1400
+    vectors = Vectors(whole_numbers(np.where(side, 1.0, -1.0)[:, None], np.int8).T.copy())
+    sums = visits.sum_vectors(pack_bits(np.array([side, ~side])), vectors.used, vectors.tables)
+    assert sums[:, 0].tolist() == [126 * 1400, -126 * 1400]
 
 
 @pytest.mark.parametrize("outlier", [0, 30, 1000])
