@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from genoscale.errors import GenoscaleError
-from genoscale.jit import REORDER, kernel
+from genoscale.jit import REORDER, aligned, kernel
 from genoscale.solvers.newton import products
 
 _SPARSE_BLOCK = 256
@@ -19,7 +19,7 @@ class Design:
         self.features = np.arange(self.n_features)
         self._shares = (weights / self.n_samples).astype(np.float32)
         self._X, self._rows = X, rows
-        self.columns = np.empty((self.n_features + 1, self.n_samples), np.float32)
+        self.columns = aligned((self.n_features + 1, self.n_samples), np.float32)
         self.centre, self.scale = np.zeros(self.n_features + 1), np.ones(self.n_features + 1)
         width = max(1, self.n_features) if isinstance(X, np.ndarray) else _SPARSE_BLOCK
         for start in range(0, self.n_features, width):
@@ -38,7 +38,7 @@ class Design:
     def exact_rows(self, support: np.ndarray) -> np.ndarray:
         """Where these features are in `exact.values`, once they have been read."""
         for feature in self.exact.lacking(support):
-            column = dense(self._X[:, feature : feature + 1])[:, 0][self._rows]
+            column = dense(self._X[:, feature : feature + 1]).ravel().take(self._rows)
             self.exact.put(feature, (column - self.centre[feature]) / self.scale[feature])
         return self.exact.places[support]
 
@@ -71,16 +71,16 @@ class _Shelf:
 
     def __init__(self, n_features: int, width: int, dtype: type) -> None:
         self.places = np.full(n_features, -1)
-        self.values: np.ndarray = np.empty((64, width), dtype)
+        self.values: np.ndarray = aligned((64, width), dtype)
         self._held: set[int] = set()
 
     def lacking(self, features: np.ndarray) -> list[int]:
-        return [feature for feature in dict.fromkeys(features.tolist()) if feature not in self._held]
+        return sorted(set(features.tolist()) - self._held)
 
     def put(self, feature: int, row: Any) -> None:
         place = len(self._held)
         if place == len(self.values):
-            old, self.values = self.values, np.empty((2 * place, self.values.shape[1]), self.values.dtype)
+            old, self.values = self.values, aligned((2 * place, self.values.shape[1]), self.values.dtype)
             self.values[:place] = old
         self.values[place], self.places[feature] = row, place
         self._held.add(feature)

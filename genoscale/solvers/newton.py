@@ -249,8 +249,9 @@ def minimise(
                 for t in range(n):
                     residual[c, t] = weights[t] * exact[1, c, t]
                 for i in range(size):
+                    column, weighted, bends = columns[rows[i]], scaled[i], residual[c]
                     for t in range(n):
-                        scaled[i, t] = columns[rows[i], t] * residual[c, t]
+                        weighted[t] = column[t] * bends[t]
                 products(columns, rows, scaled, inverses[c], _LOWER)
                 for i in range(size):
                     inverses[c, i, i] += penalty[i]
@@ -295,8 +296,9 @@ def expand(
     for c in range(outputs):
         curvature = slopes[1, c]
         for i in range(size):
+            column, weighted = columns[rows[i]], scaled[i]
             for t in range(n):
-                scaled[i, t] = columns[rows[i], t] * curvature[t]
+                weighted[t] = column[t] * curvature[t]
         for t in range(n):
             scaled[size, t] = slopes[0, c, t]
         products(columns, rows, scaled, terms[c], _WHOLE)

@@ -94,8 +94,10 @@ class Search:
 
     def _rerank(self, old: State, moves: Moves, new: State) -> Moves:
         """Rank again within the same working set, which saves a pass over all features."""
-        pool = {*moves.candidates.tolist(), *old.support.tolist()}.difference(new.support.tolist())
-        return self._moves(self.problem, new, self.ridge, np.array(sorted(pool), np.int64))
+        pool = np.zeros(len(self.problem.free), bool)
+        pool[moves.candidates] = pool[old.support] = True
+        pool[new.support] = False
+        return self._moves(self.problem, new, self.ridge, pool.nonzero()[0])
 
     def _grow(self, current: Ranked, size: int) -> Ranked:
         """Add features up to `size`, or until none helps."""
