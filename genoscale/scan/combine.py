@@ -109,12 +109,12 @@ def _fisher(
                 out[i] = between[i] / within[i]
 
 
-def by_class(moments: Moments, sizes: np.ndarray, members: np.ndarray) -> np.ndarray:
+def by_class(moments: Moments, sizes: np.ndarray, members: np.ndarray, means: bool = True) -> np.ndarray:
     """Means and sums of squared deviations from them: 2 by training sets by classes by features.
 
-    Those of a class that a training set lacks mean nothing.
+    Without `means`, the first axis has only the latter. Those of a class that a training set lacks mean nothing.
     """
-    out = np.empty((2, len(members), sizes.shape[1], moments.sums.shape[1]))
+    out = np.empty((1 + means, len(members), sizes.shape[1], moments.sums.shape[1]))
     _by_class(*moments, sizes, members, out, aligned((3, _TILE)))
     return out
 
@@ -132,7 +132,8 @@ def _by_class(
         for index in range(len(members)):
             for label in range(sizes.shape[1]):
                 n = _merge(sums, squares, shifts, sizes, members[index], label, first, s, q, shift)
-                means, spreads, inverse = out[0, index, label, first:], out[1, index, label, first:], 1 / n
-                for i in range(width):
+                means, spreads, inverse = out[0, index, label, first:], out[-1, index, label, first:], 1 / n
+                for i in range(width if len(out) > 1 else 0):
                     means[i] = (n * shift[i] + s[i]) / n if s[i] else shift[i]
+                for i in range(width):
                     spreads[i] = max(n * second[i] - s[i] * s[i], 0.0) * inverse

@@ -54,11 +54,11 @@ class Vectors:
         return [int(np.abs(vector, dtype=np.int64).max()).bit_length() + 1 for vector in self.numbers]
 
     def times(self, rows: np.ndarray) -> np.ndarray:
-        """Rows of bits by vectors, in the quicker of two ways: by binary digits, or by visiting the rarer bits."""
-        ones = np.bitwise_count(rows[:: len(rows) // 64 + 1]).sum(axis=1, dtype=np.int64)
-        rarer = np.minimum(ones, self.numbers.shape[1] - ones).mean()
-        n_tables = -(-len(self.numbers) // visits.lanes(self.numbers.dtype))
-        if sum(self._n_digits) * len(self.used) < _counts_in_a_visit() * rarer * (1 + n_tables) / 2:
+        """Rows of bits by vectors, in the quicker of two ways: by binary digits, or by visiting samples."""
+        n_tables, n_words = -(-len(self.numbers) // visits.lanes(self.numbers.dtype)), len(self.used)
+        # In visits. Finding the samples to visit costs about three for each word.
+        cost = sum(self._n_digits) * n_words / _counts_in_a_visit() - 3 * n_words
+        if cost < 0 or cost < visits.usual_visits(rows, self.used) * (1 + n_tables) / 2:
             return bits.count_by_group(rows, self.digits).T
         return visits.sum_vectors(rows, self.used, self.tables)
 

@@ -57,7 +57,9 @@ class Splits:
     def spreads(self, block: Block, transform: Transform) -> np.ndarray:
         """Sums of squared deviations from the mean, as training sets by features."""
         groupby, sizes = GroupBy(self._by_fold, transform), self._by_fold.sizes[:, None]
-        return groupby.reduce(block, lambda moments: combine.by_class(moments, sizes, self.members))[1, :, 0]
+        return groupby.reduce(
+            block, lambda moments: combine.by_class(moments, sizes, self.members, means=False)
+        )[0, :, 0]
 
     def prevalence(self, block: Block) -> np.ndarray:
         """The share of each training set that has each feature."""

@@ -29,24 +29,37 @@ def sum_vectors(bits: np.ndarray, used: np.ndarray, tables: np.ndarray) -> np.nd
     `tables[t, sample]` holds `lanes` vectors, each of which sums to zero over the samples `used`.
     """
     sums = np.empty((len(bits), len(tables) * tables.shape[2]))
-    flips, parents = _known_rows(bits, used, np.flatnonzero(used), aligned((4, _RECENT), np.uint64))
+    flips, parents, _ = _starts(bits, used)
     samples = np.empty((2, 64 * len(used) + 8), np.int32)
     total = aligned(tables.shape[2:], np.promote_types(tables.dtype, "i4"))
     _sum_vectors(bits, used, flips, parents, tables, sums, samples[0], samples[1], total)
     return sums
 
 
+def usual_visits(bits: np.ndarray, used: np.ndarray) -> float:
+    """How many samples `sum_vectors` visits for a row, judged from some in the middle."""
+    rows = bits[max(0, len(bits) // 2 - 2 * _RECENT) :][: 4 * _RECENT]
+    return _starts(rows, used)[2] / max(1, len(rows))
+
+
+def _starts(bits: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """For each row: the mask that makes its rarer bits the set ones, and an earlier row like it, or -1.
+
+    Then the visits that they all need.
+    """
+    return _known_rows(bits, used, np.flatnonzero(used), aligned((4, _RECENT), np.uint64))
+
+
 @kernel
 def _known_rows(
     bits: np.ndarray, used: np.ndarray, filled: np.ndarray, recent: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each row: the mask that makes its rarer bits the set ones, and an earlier row like it, or -1."""
+) -> tuple[np.ndarray, np.ndarray, int]:
     flips, parents, owners = (
         np.empty(len(bits), np.uint64),
         np.empty(len(bits), np.int64),
         np.empty(_RECENT, np.int64),
     )
-    n_used = n_recent = 0
+    n_used = n_recent = n_visits = 0
     for word in used:
         n_used += popcount(word)
     for row in range(len(bits)):
@@ -55,6 +68,7 @@ def _known_rows(
             ones += popcount(words[word] & used[word])
         flips[row] = flip = ~np.uint64(0) if 2 * ones > n_used else np.uint64(0)
         parents[row], rarer = -1, min(ones, n_used - ones)
+        n_visits += rarer
         if rarer <= _WORTH_A_LOOK:
             continue
         i, j, k, m = (
@@ -75,10 +89,11 @@ def _known_rows(
             other, both = bits[parent], flip ^ flips[parent]
             for word in range(len(words)):
                 gap += popcount((words[word] ^ other[word] ^ both) & used[word])
-            parents[row] = parent if 1.5 * gap < rarer else -1
+            if 1.5 * gap < rarer:
+                parents[row], n_visits = parent, n_visits + gap - rarer
         slot, n_recent = n_recent % _RECENT, n_recent + 1
         recent[0, slot], recent[1, slot], recent[2, slot], recent[3, slot], owners[slot] = a, b, c, d, row
-    return flips, parents
+    return flips, parents, n_visits
 
 
 @inner_kernel
