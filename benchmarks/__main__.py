@@ -15,6 +15,7 @@ NAMES = [
     "readers",
     "scan",
     "fit",
+    "previous",
     "accuracy",
     "honesty",
     "families",
