@@ -1,4 +1,4 @@
-"""The errors that report a mistake in the user's input."""
+"""The errors that report a mistake in the user's input, and the phrases that messages share."""
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
@@ -23,6 +23,14 @@ def suggestion(name: object, known: Collection[str], listing: str = "There are")
     """
     close = get_close_matches(str(name), known, 3)
     return f"Did you mean {examples(close)}?" if close else f"{listing} {examples(known, 12)}."
+
+
+def counted(count: int, one: str, several: str = "") -> str:
+    """
+    >>> counted(1, "feature"), counted(2000, "feature"), counted(2, "sample has", "samples have")
+    ('1 feature', '2,000 features', '2 samples have')
+    """
+    return f"{count:,} {one if count == 1 else several or f'{one}s'}"
 
 
 def examples(values: Iterable[object], limit: int = 3) -> str:

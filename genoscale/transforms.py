@@ -14,6 +14,7 @@ from genoscale.store.profile import Profile
 
 _LOG_GRID = 2**16
 _MOST_READS = 10_000  # for each feature that is present, at the common depth
+_FEW_READS, _ENOUGH_READS = 10, 500  # for a call, however deep the training samples were
 _MOST_STRETCH = 2.0  # beyond twice its depth, a sample says nothing of what more reads would show
 _FEWEST_PARTS = 10  # the sum of fewer features is no depth
 # The profile of the data as they are (given None), or of what a transform makes of them.
@@ -51,6 +52,10 @@ class Transform:
     def of_columns(self, columns: np.ndarray) -> Self:
         """The transform for counts that have only some of the columns, if it needs anything of each sample."""
         return self
+
+    def too_shallow(self, profile: Profile) -> np.ndarray:
+        """The samples that hold too little to be compared with those that the transform was learned from."""
+        return np.zeros(len(profile.total), bool)
 
     def compact(self, counts: np.ndarray) -> np.ndarray:
         """The values in the smallest dtype that will do for a solver."""
@@ -183,6 +188,11 @@ class Relative(Transform):
 
     def of_columns(self, columns: np.ndarray) -> Self:
         return replace(self, scales=self.scales[columns], thinning=self.thinning[columns])
+
+    def too_shallow(self, profile: Profile) -> np.ndarray:
+        """Proportions do not show a sample's reads, as it may hold one taxon alone."""
+        fewest = np.clip(self.depth / 20, min(self.depth / 2, _FEW_READS), _ENOUGH_READS)
+        return profile.total <= (0 if profile.fractions else fewest)
 
     def __call__(self, counts: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
         return self.compact(counts).astype(dtype)

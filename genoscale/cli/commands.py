@@ -8,7 +8,7 @@ import typer
 
 from genoscale.cli.options import Overwrite, StorePath, TargetName, command, only
 from genoscale.cli.terminal import show
-from genoscale.errors import GenoscaleError
+from genoscale.errors import GenoscaleError, counted
 from genoscale.output.claim import claim
 from genoscale.settings.fitting import AXES, LEAST_TESTED, OF_ASSOCIATE, Settings
 from genoscale.settings.reading import Joining, Naming, Reading
@@ -209,9 +209,12 @@ def predict(
                 write_table(getattr(calls, name), draft)
     table = calls.table
     tally = ", ".join(f"{label}: {(table['prediction'] == label).sum():,}" for label in rule.family.classes)
-    show(f"Predictions of {rule.target} for {len(table):,} samples{f' ({tally})' * bool(tally)} are in {out}")
+    show(
+        f"Predictions of {rule.target} for {counted(len(table), 'sample')}{f' ({tally})' * bool(tally)} are in {out}"
+    )
     for status, own in table[table["status"] != OK].groupby("status"):
-        show(f"{status}: {len(own):,}, such as {own['sample'].iloc[0]}. {own['reason'].iloc[0]}")
+        link, first = "such as" if len(own) > 1 else "namely", own.iloc[0]
+        show(f"{status}: {len(own):,}, {link} {first['sample']}. {first['reason']}")
 
 
 @command(Joining, only(Settings, "where", "score_by", "seed", "event", "weights"), _OF_NEW_SAMPLES)

@@ -17,7 +17,7 @@ from genoscale.conversion.parts import Part
 from genoscale.conversion.plan import Input, check_joining, plan
 from genoscale.conversion.segments import align_segments, need_merging
 from genoscale.conversion.staging import Staging, stage
-from genoscale.errors import GenoscaleError, WriteError, examples
+from genoscale.errors import GenoscaleError, WriteError, counted, examples
 from genoscale.formats import arrays, registry
 from genoscale.formats.inputs import expand
 from genoscale.formats.location import Location
@@ -52,7 +52,7 @@ class Summary:
 
     def __str__(self) -> str:
         return (
-            f"Wrote {self.store}: {self.n_samples:,} samples x {self.features}, {self.dtype}, "
+            f"Wrote {self.store}: {counted(self.n_samples, 'sample')} x {self.features}, {self.dtype}, "
             f"{self.n_bytes / 1e6:,.2f} MB on disk (from {', '.join(self.formats)})."
         )
 

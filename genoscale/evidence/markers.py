@@ -14,6 +14,7 @@ from genoscale.transforms import Transform
 _MARKERS, _ENOUGH = 1000, 200
 # The highest of these prevalences that enough features have makes a marker.
 _PREVALENCES = (0.99, 0.9, 0.5)
+_LEAST_IN_COMMUNITIES = 0.1  # where hardly a taxon is in half of the samples
 # Blocks that are looked at. Where the names are segments, more blocks mean more of the genome.
 _PLACES, _PLACES_IN_GENOMES = 16, 256
 
@@ -26,9 +27,11 @@ def learn_sketch(
     count = _PLACES_IN_GENOMES if isinstance(kind, Segments) else _PLACES
     places = np.unique(np.linspace(0, matrix.n_features - 1, count).astype(np.int64))
     used = np.isin(np.arange(matrix.width), columns)
-    tasks = [task(_common, "markers")(one.blocks, used) for one in matrix.stretches(True, places)]
+    floor = _LEAST_IN_COMMUNITIES if transform.needs_samples else _PREVALENCES[-1]
+    tasks = [task(_common, "markers")(one.blocks, used, floor) for one in matrix.stretches(True, places)]
     positions, prevalences = np.hstack(compute(tasks, "Sketching the samples"))
-    least = next((one for one in _PREVALENCES if np.sum(prevalences >= one * len(columns)) >= _ENOUGH), 0)
+    levels = [*((one, _ENOUGH) for one in _PREVALENCES), (_PREVALENCES[-1], FEWEST_MARKERS)]
+    least = next((one for one, enough in levels if np.sum(prevalences >= one * len(columns)) >= enough), 0)
     if len(positions := positions[prevalences >= least * len(columns)]) < FEWEST_MARKERS:
         return None
     positions = positions[np.unique(np.arange(_MARKERS) * len(positions) // _MARKERS)]
@@ -53,11 +56,11 @@ def learn_sketch(
     return Core.learn([*words.values()], counts[[*words]], sizes)
 
 
-def _common(blocks: Iterable[Block], used: np.ndarray) -> np.ndarray:
-    """The positions of the features that half of the samples have, and their numbers of samples."""
+def _common(blocks: Iterable[Block], used: np.ndarray, share: float) -> np.ndarray:
+    """The positions of the features that a `share` of the samples have, and their numbers of samples."""
     found = []
     for block in blocks:
         counts = block.carriers(used)
-        rows = np.flatnonzero(counts >= _PREVALENCES[-1] * used.sum())
+        rows = np.flatnonzero(counts >= share * used.sum())
         found.append([block.start + rows, counts[rows]])
     return np.hstack(found)

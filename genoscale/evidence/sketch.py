@@ -146,7 +146,9 @@ class Usual(Sketch):
     def check(self, counts: np.ndarray, values: np.ndarray, genomes: Searched | None) -> Check:
         check, covered, shares = Check.passed(counts.shape[1]), self.covers(counts), _shares(counts)
         check.refuse(
-            covered & (shares <= self.least_share), "It has only {:.0%} of the usual features.", shares
+            covered & (shares <= self.least_share),
+            "It has only {:.0%} of the features that were usual in training: it is nearly empty, or of another kind.",
+            shares,
         )
         # Features differ in size, so only most of them together have the usual mean and spread.
         covered &= (counts == counts).mean(axis=0) >= 0.8

@@ -91,7 +91,8 @@ def read_references(paths: Sequence[str | os.PathLike], needs_sequence: bool = T
         elif needs_sequence or any(not (other.genes or _is_catalogue(other)) for other in sequences):
             raise GenoscaleError(
                 f"{one.path} annotates {examples(dict.fromkeys(gene.contig for gene in one.genes))}, and no "
-                "--reference has such a sequence. Add the FASTA file that it belongs to, with the same names."
+                "--reference has such a sequence. Add the FASTA file as another --reference. If they hold "
+                "several sequences, they need the same names."
             )
         else:
             sequences.append(one)

@@ -60,6 +60,11 @@ def _changes(reference: Reference, variants: dict[int, tuple[Variant, int]]) -> 
             f"{reference.path} is not the variants' reference: {1 - len(fitting) / len(snps):.0%} of them have "
             "neither of its bases."
         )
+    if len(reference.codes) and (odd := sum(base != one.ref for one, base in snps.values())):
+        log.info(
+            f"At {odd:,} of {len(snps):,} SNPs, {reference.path} has another base than the variant's REF. Where it "
+            "has the ALT, the change is named from the reference, and the variant is that change being absent."
+        )
     return {
         i: (f"NN{one.alt if base == one.ref else one.ref}NN", base != one.ref)
         for i, (one, base) in fitting.items()

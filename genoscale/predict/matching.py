@@ -47,6 +47,9 @@ def judge_tables(rule: Rule, ballot: Ballot, items: list[Any], missing: str, opt
         return replace(again.profile, low=0)  # a sample with negative values gets no call
 
     judged = judge(rule, ballot, found.samples, observed, transform=rule.transform.bound(measure))
+    if (profile := found.profile) and profile.low >= 0:
+        for i in np.flatnonzero(rule.transform.too_shallow(profile)):
+            judged.problems[i] = f"Too few reads: it has {profile.total[i]:,.0f}."
     return replace(judged, variables=[found.variables])
 
 
@@ -124,7 +127,8 @@ def _report(
     if missing == "error" and len(absent) > 1 and not any_listed:
         raise GenoscaleError(
             f"The input has none of the model's features, such as {examples(absent)}. It must name features as "
-            "the training matrix did; for k-mers, that means the same k. Assemblies need no counting."
+            "the training matrix did; for k-mers, that means the same k. If it lists only what its samples have, "
+            "use --missing zero."
         )
     if absent and missing == "error":
         raise GenoscaleError(

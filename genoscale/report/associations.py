@@ -5,10 +5,12 @@ from typing import Any
 import pandas as pd
 
 from genoscale.association.record import AssociationRecord
+from genoscale.errors import counted
 from genoscale.genes.loci import labels
-from genoscale.report.summary import named_first
+from genoscale.genes.naming import FOREIGN, PLACED
+from genoscale.report.summary import HOW_TO_NAME, named_first
 from genoscale.report.tables import Feature, Prose, Table
-from genoscale.report.text import counted, p_value
+from genoscale.report.text import p_value
 
 _SHOWN, _INFLATED = 10, 1.2
 
@@ -22,9 +24,10 @@ def association_summary(result: AssociationRecord) -> str:
         f"Tested {counted(metrics['n_patterns'], 'pattern')} among {run['features']}.",
         f"Heritability {metrics['heritability']:.2f}, genomic inflation {metrics['inflation']:.2f}.",
         f"{metrics['n_significant']:,} are significant, with p below {metrics['threshold']:.2g}.",
+        *how_to_name(result),
     ]
     if result.genes is not None and len(result.genes):
-        shown = result.genes.head(_SHOWN)[["gene", "n_significant", "p", "change", "product"]]
+        shown = strongest(result).head(_SHOWN)[["gene", "n_significant", "p", "change", "product"]]
         shown = shown.assign(product=shown["product"].str[:40])
     else:
         best = result.associations.head(min(_SHOWN, metrics["n_significant"]))
@@ -32,6 +35,30 @@ def association_summary(result: AssociationRecord) -> str:
     return "\n".join(
         [*lines, *["", shown.to_string(index=False, float_format="{:.3g}".format)] * bool(len(shown))]
     )
+
+
+def strongest(result: AssociationRecord) -> pd.DataFrame:
+    """The genes, and a row for the significant patterns that have none: an acquired gene is often the best hit."""
+    assert result.genes is not None
+    unnamed = _unnamed(result)
+    rows = unnamed.drop_duplicates("placement").assign(
+        gene=lambda best: "(" + best["placement"] + ")",
+        n_significant=lambda best: best["placement"].map(unnamed["placement"].value_counts()),
+    )
+    tables = [result.genes, *[rows[result.genes.columns]] * bool(len(rows))]
+    return pd.concat(tables).sort_values("minus_log10_p", ascending=False, kind="stable")
+
+
+def how_to_name(result: AssociationRecord) -> list[str]:
+    if result.genes is None or not (count := int((_unnamed(result)["placement"] == FOREIGN).sum())):
+        return []
+    best = ", the strongest among them" * (result.associations["placement"].iloc[0] == FOREIGN)
+    return [f"The reference lacks {count:,} of the significant patterns{best}. To name them, {HOW_TO_NAME}."]
+
+
+def _unnamed(result: AssociationRecord) -> pd.DataFrame:
+    significant = result.associations.head(result.metrics["n_significant"])
+    return significant[(significant["gene"] == "") & (significant["placement"] != PLACED)]
 
 
 def association_cautions(result: AssociationRecord) -> list[str]:

@@ -12,10 +12,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from genoscale import __version__
 from genoscale.association.record import AssociationRecord
+from genoscale.errors import counted
 from genoscale.predict.rule import Rule
 from genoscale.report import associations, tables, text, verdict
 from genoscale.report.repeat import Recipe
-from genoscale.report.summary import cautions, remarks, statuses
+from genoscale.report.summary import cautions, evaluation_cautions, remarks, statuses
 from genoscale.results.evaluation import EvaluationRecord
 from genoscale.results.record import FitRecord, ScoredRecord
 from genoscale.sweeping.record import SweepRecord
@@ -110,7 +111,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        one.__name__: one for one in (text.number, text.shorten, text.counted, text.spans, text.distinct)
+        one.__name__: one for one in (text.number, text.shorten, counted, text.spans, text.distinct)
     }
     environment.tests["a"] = isinstance
     environment.globals |= {
@@ -118,6 +119,7 @@ def _environment() -> Environment:
         "verdict": verdict,
         "remarks": remarks,
         "cautions": cautions,
+        "evaluation_cautions": evaluation_cautions,
         "statuses": statuses,
         "metric_names": text.METRIC_NAMES,
         "set_names": text.SET_NAMES,

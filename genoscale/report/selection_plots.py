@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
+from genoscale.errors import counted
 from genoscale.report import canvas as c
-from genoscale.report.text import counted, shorten, variant
+from genoscale.report.text import shorten, variant
 from genoscale.results.record import PATH_COLUMNS, FitRecord
 
 _VARIANTS_NAMED = 6

@@ -2,12 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from genoscale.errors import counted
 from genoscale.families.base import Family
 from genoscale.genes.loci import labels
-from genoscale.genes.naming import COLUMNS
-from genoscale.report.text import METRIC_NAMES, counted, distinct, shorten
+from genoscale.genes.naming import COLUMNS, FOREIGN
+from genoscale.report.tables import rivals
+from genoscale.report.text import METRIC_NAMES, distinct, shorten
 from genoscale.results.evaluation import EvaluationRecord
 from genoscale.results.record import FitRecord
 
@@ -15,7 +18,9 @@ _RIVALS = {
     "lineage": "lineage alone ({}), so its features may only mark lineages. To hold lineages out, use --groups auto.",
     "covariates": "the covariates alone ({}), so its features add nothing that can be shown.",
 }
-_FEATURES_SHOWN = 10
+_FEW_GROUPS = "Its score rests on too few lineages or other groups to rule out luck, however high it is."
+HOW_TO_NAME = "add a database of genes as another --reference, or give the sequences in loci.tsv to BLAST"
+_FEATURES_SHOWN, _FEW_SAMPLES = 10, 30
 
 
 def summary(result: FitRecord) -> str:
@@ -35,13 +40,12 @@ def summary(result: FitRecord) -> str:
         f"Nested cross-validation ({run['n_folds']} folds): {headline(rule.family, result.metrics['cv'])}",
         *error_rates(rule.family, result.metrics["cv"]),
     ]
-    if rivals := result.metrics["cv"].get("baselines"):
+    if others := rivals(result.metrics["cv"]):
         lead = rule.family.shown.headlines[0]
-        lines.append(
-            "In the same folds: " + ", ".join(f"{name} alone {own[lead]:.3f}" for name, own in rivals.items())
-        )
+        figures = ", ".join(f"{name} alone {own[lead]:.3f}" for name, own in others.items())
+        lines.append(f"{METRIC_NAMES[lead].replace('²', '2')} in the same folds: {figures}")
     if test := result.metrics.get("test"):
-        lines.append(f"Test ({test['n']:,} samples): {headline(rule.family, test)}")
+        lines.append(f"Test ({counted(test['n'], 'sample')}): {headline(rule.family, test)}")
         lines += error_rates(rule.family, test)
     if result.metrics["cv"].get("better_than_chance") is False:
         return "\n".join([lines.pop(1), *lines])
@@ -69,6 +73,8 @@ def cautions(result: FitRecord) -> list[str]:
     scores, rule, lines = result.metrics["cv"], result.rule, []
     if scores.get("better_than_chance") is False:
         features = " Its features are not findings." if rule.features else ""
+        if scores.get("rests_on_few_groups"):
+            features = f" {_FEW_GROUPS}{features}"
         lines.append(
             f"No better than chance: held-out samples do not show that this model predicts {rule.target}.{features}"
         )
@@ -124,8 +130,11 @@ def remarks(result: FitRecord) -> list[str]:
         outcome = "converged" if refinement["converged"] else "had not converged (raise --refine)"
         rescans = counted(refinement["rescans"], "rescan")
         lines.append(
-            f"Refinement {outcome} after {rescans}, with {refinement['added']:,} features added to the pool."
+            f"Refinement {outcome} after {rescans} for what screening missed, with "
+            f"{counted(refinement['added'], 'feature')} added to the pool."
         )
+    if real and (foreign := int(np.sum(result.features.get("placement") == FOREIGN))):
+        lines.append(f"The reference lacks {foreign:,} of the features. To name them, {HOW_TO_NAME}.")
     return lines
 
 
@@ -133,13 +142,32 @@ def evaluation_summary(result: EvaluationRecord) -> str:
     family, scores = result.rule.family, result.metrics["test"]
     lines = [
         f"{result.rule.target} ({family.name}): {statuses(scores)}",
-        *["No better than chance in these samples."] * (not scores["better_than_chance"]),
+        *evaluation_cautions(scores),
         f"All {scores['n']:,} calls: {headline(family, scores)}",
         *error_rates(family, scores),
     ]
     if sure := scores.get("only_ok"):
         lines += [f"The {sure['n']:,} that are ok: {headline(family, sure)}", *error_rates(family, sure)]
     return "\n".join(lines)
+
+
+def evaluation_cautions(scores: dict[str, Any]) -> list[str]:
+    if scores["better_than_chance"]:
+        return []
+    if scores.get("rests_on_few_groups"):
+        return [f"No better than chance in these samples. {_FEW_GROUPS}"]
+    few = fewest(scores)
+    return [
+        "No better than chance in these samples."
+        + f" With only {few}, they may be too few to tell." * bool(few)
+    ]
+
+
+def fewest(scores: dict[str, Any]) -> str:
+    """The smallest class, or all the samples, if they are too few for a firm score."""
+    sizes = [(own["n"], f" labelled {shorten(label)}") for label, own in scores.get("classes", {}).items()]
+    n, which = min(sizes, default=(scores["n"], ""))
+    return f"{counted(n, 'sample')}{which}" if n < _FEW_SAMPLES else ""
 
 
 def statuses(scores: dict[str, Any]) -> str:
@@ -152,7 +180,9 @@ def statuses(scores: dict[str, Any]) -> str:
 
 def error_rates(family: Family, scores: dict[str, Any]) -> list[str]:
     pairs = (family.error_rates[start : start + 2] for start in range(0, len(family.error_rates), 2))
-    return [f"  {line}" for keys in pairs if (line := headline(family, scores, keys))]
+    lines = [line for keys in pairs if (line := headline(family, scores, keys))]
+    positive = f", with {shorten(family.classes[-1])} as positive" if family.classes else ""
+    return [f"  {line}{positive * line.startswith('sensitivity')}" for line in lines]
 
 
 def headline(family: Family, scores: dict[str, Any], keys: tuple[str, ...] = ()) -> str:

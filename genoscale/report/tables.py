@@ -100,7 +100,7 @@ def overall(result: ScoredRecord) -> Table:
         if "r2" in baseline:
             baseline["r2"] = round(baseline["r2"], 9) + 0.0  # rounding error is not worth showing
         rows.append({"": f"\N{EM SPACE}Always {result.rule.family.shown.usual}", "n": "", **baseline})
-        for rival, own in scores.get("baselines", {}).items():
+        for rival, own in rivals(scores).items():
             rows.append(
                 {
                     "": f"\N{EM SPACE}{rival.capitalize()} alone",
@@ -109,6 +109,11 @@ def overall(result: ScoredRecord) -> Table:
                 }
             )
     return _table(pd.DataFrame(rows))
+
+
+def rivals(scores: dict[str, Any]) -> dict[str, Any]:
+    """The baselines that had something to predict from, as lineages that are held out whole have not."""
+    return {name: own for name, own in scores.get("baselines", {}).items() if not own.get("constant")}
 
 
 def classes(scores: dict[str, Any]) -> Table:

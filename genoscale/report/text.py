@@ -54,6 +54,8 @@ def distinct(names: Iterable[Any], limit: int) -> list[str]:
     ['…de of a l…', '…de on a l…']
     >>> distinct(["NC_013520.1 Veillonella parvula DSM 2008, complete genome"], 24)
     ['…Veillonella parvula DS…']
+    >>> distinct(["NC_013520.1_Veillonella_parvula_DSM_2008__complete_genome"], 24)
+    ['…Veillonella_parvula_DS…']
     """
     texts = list(map(str, names))
     short = [shorten(_telling_part(text, limit), limit) for text in texts]
@@ -74,8 +76,9 @@ def _telling_part(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     if len(re.findall("[;|]", text)) < 2:  # a description starts with what matters, after any accession
-        words = re.sub(r"^[A-Z_]+\d+\.\d+ ", "…", text)
-        return text if text.count(" ") < 4 else words if len(words) <= limit else f"{words[: limit - 1]}…"
+        words = re.sub(r"^[A-Z_]+\d+\.\d+[ _]", "…", text)
+        n_gaps = text.count(" ") + text.count("_") * (words != text)
+        return text if n_gaps < 4 else words if len(words) <= limit else f"{words[: limit - 1]}…"
     # Ranks at the end are often empty, as in `g__;s__`.
     ends = (text, re.sub(r"([;|] ?\w?(__)?)+$", "", text))
     tails = [one[found.end() :] for one in ends for found in re.finditer("[;|] ?", one)]
@@ -107,14 +110,6 @@ def p_value(minus_log10: float) -> str:
     """
     power = math.floor(-minus_log10)
     return f"{10**-minus_log10:.2g}" if power > -300 else f"{10 ** (-minus_log10 - power):.1f}e{power}"
-
-
-def counted(count: int, noun: str) -> str:
-    """
-    >>> counted(1, "feature"), counted(2000, "feature")
-    ('1 feature', '2,000 features')
-    """
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def spans(sizes: list[int]) -> str:

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from genoscale.errors import counted
 from genoscale.families.base import Family
 from genoscale.genes.loci import labels
-from genoscale.report.text import counted, distinct, number, shorten
+from genoscale.genes.naming import FOREIGN
+from genoscale.report.summary import fewest
+from genoscale.report.text import distinct, number, shorten
 from genoscale.results.record import FitRecord
 
 _MEANINGS = {
@@ -17,7 +20,7 @@ _UNUSED = {
     "without_label": "have no label",
     "left_out": "are in a class that was left out, or lack a covariate or a weight",
 }
-_FEW_SAMPLES, _NAMED = 30, 4
+_NAMED = 4
 
 
 def how_good(family: Family, scores: dict[str, Any]) -> str:
@@ -37,14 +40,18 @@ def how_good(family: Family, scores: dict[str, Any]) -> str:
 
 def what_it_uses(result: FitRecord) -> str:
     table = result.features
-    names = [label or name for label, name in zip(labels(table), table["feature"], strict=True)]
+    unnamed = table["feature"].mask(
+        table.get("placement", table["feature"]) == FOREIGN, "DNA that the reference lacks"
+    )
+    names = [label or name for label, name in zip(labels(table), unnamed, strict=True)]
     names = distinct(list(dict.fromkeys(names)), 32)
     inputs = counted(len(table), "feature") if len(table) else "no feature"
     if covariates := [shorten(one.name) for one in result.rule.covariates]:
         inputs += f" beside {_listed(covariates)}"
     if not names or result.metrics["cv"].get("better_than_chance") is False:
         return f"It uses {inputs}."
-    return f"It uses {inputs}{', led by' if names[_NAMED:] else ':'} {_listed(names[:_NAMED])}."
+    link = ", led by" if names[_NAMED:] else ", which stand for" if len(names) < len(table) else ":"
+    return f"It uses {inputs}{link} {_listed(names[:_NAMED])}."
 
 
 def doubts(result: FitRecord) -> list[str]:
@@ -56,12 +63,8 @@ def doubts(result: FitRecord) -> list[str]:
         f"{samples[key]:,} {text.format(where=where)}" for key, text in _UNUSED.items() if samples.get(key)
     ]:
         lines.append(f"Of the {samples['in_matrix']:,} samples in the matrix, {_listed(unused)}.")
-    sizes = {
-        f"samples labelled {shorten(label)}": own["n"] for label, own in scores.get("classes", {}).items()
-    }
-    fewest, which = min((n, which) for which, n in (sizes or {"samples": scores["n"]}).items())
-    if fewest < _FEW_SAMPLES:
-        lines.append(f"With only {fewest} {which}, the scores are rough. Go by their intervals.")
+    if few := fewest(scores):
+        lines.append(f"With only {few}, the scores are rough. Go by their intervals.")
     if not settings.get("groups") and not isinstance(settings["folds"], str):
         lines.append(
             "Related samples were not kept together (--groups), so new lineages or sites may score lower."

@@ -17,10 +17,7 @@ def baseline_predictions(cohort: Cohort, study: Study) -> dict[str, np.ndarray]:
     rows, family, matrix = study.training, study.target.family, cohort.matrix
     y, folds = study.target.values[rows], study.folds[rows]
     inputs: dict[str, Callable[[np.ndarray], np.ndarray]] = {}
-    if (
-        cohort.suited.inherited
-        and (levels := cohort.lineages if study.groups is None else study.groups[None]) is not None
-    ):
+    if cohort.suited.inherited and (levels := _relatives(cohort, study)) is not None:
         inputs["lineage"] = lambda learned: _of_relatives(family, y, levels[:, rows], learned)
     if cohort.suited.needs_samples:
         profile = matrix.profile[matrix.columns[rows]]
@@ -32,6 +29,15 @@ def baseline_predictions(cohort: Cohort, study: Study) -> dict[str, np.ndarray]:
         inputs["covariates"] = lambda learned: study.design[rows]
     weights = None if study.weights is None else study.weights[rows] / study.weights[rows].mean()
     return {name: _out_of_fold(family, y, folds, weights, make) for name, make in inputs.items()}
+
+
+def _relatives(cohort: Cohort, study: Study) -> np.ndarray | None:
+    """Groups that are held out whole, such as hospitals, leave only the inferred lineages to predict from."""
+    if study.groups is None:
+        return cohort.lineages
+    groups, folds = study.groups[study.training], study.folds[study.training]
+    held_out = len(np.unique([groups, folds], axis=1).T) == len(np.unique(groups))
+    return cohort.lineages if held_out and cohort.lineages is not None else study.groups[None]
 
 
 def _out_of_fold(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from genoscale.cohort import with_metadata
-from genoscale.errors import GenoscaleError, examples
+from genoscale.errors import GenoscaleError, counted, examples
 from genoscale.families.base import Target
 from genoscale.families.column import TargetColumn
 from genoscale.output.claim import folder_product
@@ -63,7 +63,7 @@ def score_calls(calls: Calls, target: str, joining: Joining, settings: Settings)
             f"No labelled sample got a call. {reasons or 'The model knows none of their labels.'}"
         )
     if unlabelled := int((chosen & ~labelled).sum()):
-        log.info(f"{unlabelled:,} samples have no label for {target!r} and are not scored.")
+        log.info(f"Not scored: {counted(unlabelled, 'sample has', 'samples have')} no label for {target!r}.")
     groups, by = (
         cells.as_text(table[column_name(table, name)]) if name else None
         for name in (settings.groups, settings.score_by or settings.groups)

@@ -47,6 +47,8 @@ def evaluate(
     scores["baseline"] = {"prediction": answer, **_overall(family, constant, everyone)[0]}
     lead, chance = family.shown.headlines[0], family.shown.chance
     scores["better_than_chance"] = scores[lead] > chance and beats_chance(family, predicted, units, factor)
+    if groups is not None and not scores["better_than_chance"] and scores[lead] > chance:
+        scores["rests_on_few_groups"] = beats_chance(family, predicted, np.arange(len(units)), factor)
     if rivals is not None:
         scores["baselines"] = {}
         for name, values in rivals.items():
@@ -54,6 +56,7 @@ def evaluate(
                 family, rival := replace(predicted, values=values, calls=None), everyone
             )[0]
             own["better_than_chance"] = own[lead] > chance and beats_chance(family, rival, units, factor)
+            own["constant"] = bool(pd.DataFrame(values).groupby(predicted.folds).std().max(axis=None) < 1e-9)
             theirs = _resampled(family, rival, units, seed, each_class=False)
             gains = draws[None, lead] - theirs[None, lead] if draws else np.zeros(1)
             own["model_is_better"] = bool(

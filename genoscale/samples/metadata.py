@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from genoscale.errors import GenoscaleError, examples, suggestion
+from genoscale.errors import GenoscaleError, counted, examples, suggestion
 from genoscale.samples.antibiograms import by_drug
 from genoscale.samples.names import respelled
 from genoscale.samples.table import Row, read_tables
@@ -91,9 +91,9 @@ def _join_one(
         .rename_axis(None)
     )
     if extra := [name for name in table.index if name not in known]:
-        log.info(f"{len(extra):,} samples of {origin} are not in the matrix: {examples(extra)}.")
+        log.info(f"In {origin} but not in the matrix: {counted(len(extra), 'sample')}, {examples(extra)}.")
     if absent := [name for name in samples if name not in table.index]:
-        log.info(f"{len(absent):,} samples of the matrix are not in {origin}: {examples(absent)}.")
+        log.info(f"In the matrix but not in {origin}: {counted(len(absent), 'sample')}, {examples(absent)}.")
     return table[table.index.isin(known)].reindex(samples)
 
 

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 import pandas as pd
 
-from genoscale.errors import GenoscaleError
+from genoscale.errors import GenoscaleError, counted
 from genoscale.samples.metadata import column_name
 from genoscale.text import cells
 
@@ -25,5 +25,5 @@ def read_weights(table: pd.DataFrame, name: str | None, labelled: np.ndarray) ->
     if not (weights := numbers.fillna(0).to_numpy()).any():
         raise GenoscaleError(f"No labelled sample has a weight above 0 in {name!r}.")
     if lacking := int((labelled & (weights == 0)).sum()):
-        log.info(f"{lacking:,} samples have no weight above 0 and are left out.")
+        log.info(f"Left out: {counted(lacking, 'sample has', 'samples have')} no weight above 0.")
     return weights

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from genoscale.cohort import Cohort
-from genoscale.errors import GenoscaleError, examples
+from genoscale.errors import GenoscaleError, counted, examples
 from genoscale.families import read_target
 from genoscale.families.base import Target
 from genoscale.families.column import TargetColumn
@@ -79,7 +79,7 @@ def labelled_target(cohort: Cohort, name: str, settings: Settings, chosen: np.nd
     )
     target = read_target(given, settings)
     if missing := int((chosen & given.labels.isna().to_numpy()).sum()):
-        log.info(f"{missing:,} samples have no label for {target.name!r} and are left out.")
+        log.info(f"Left out: {counted(missing, 'sample has', 'samples have')} no label for {target.name!r}.")
     return target
 
 
@@ -113,7 +113,7 @@ def labelled_samples(cohort: Cohort, name: str, settings: Settings) -> Labelled:
     terms = design(covariates, cohort.table)
     complete = ~np.isnan(terms).any(axis=1)
     if lacking := int((target.labelled & ~complete).sum()):
-        log.info(f"{lacking:,} samples lack a covariate and are left out.")
+        log.info(f"Left out: {counted(lacking, 'sample lacks', 'samples lack')} a covariate.")
     if (weights := read_weights(cohort.table, settings.weights, target.labelled)) is not None:
         complete &= ~target.labelled | (weights > 0)
     unlabelled = chosen & complete & cells.as_text(cohort.column(name)).isna().to_numpy()

@@ -156,6 +156,30 @@ def test_a_trait_of_whole_lineages_gets_a_caution_and_a_cause_does_not():
         gs.fit(dataset(np.random.default_rng(0).random((800, 200)) < 0.4, y=lineage < 5), "y", groups="auto")
 
 
+def test_lineage_is_a_baseline_across_hospitals_and_none_where_it_is_held_out():
+    counts, lineage = clonal()
+    ds = dataset(counts, y=lineage < 5, hospital=np.random.default_rng(0).integers(20, size=200))
+    assert "no better than lineage alone" in repr(gs.fit(ds, "y", groups="hospital", **QUICK))
+    assert "lineage alone" not in repr(gs.fit(ds, "y", groups="auto", **QUICK))
+
+
+def test_a_high_score_from_two_lineages_says_why_it_may_be_luck():
+    counts, lineage = clonal()
+    counts[5] = lineage < 2
+    ds = dataset(counts, y=lineage < 2, clade=lineage, noise=np.random.default_rng(1).random(200) < 0.5)
+    result = gs.fit(ds, "y", groups="clade", **QUICK)
+    assert result.metrics["cv"]["auc"] > 0.95
+    assert "too few lineages" in repr(result).splitlines()[0]
+    assert "too few lineages" not in repr(gs.fit(ds, "noise", groups="clade", **QUICK))
+
+
+def test_high_is_the_positive_class_and_the_summary_says_so():
+    ds = planted()
+    result = gs.fit(ds.assign_coords(z=("sample", np.where(ds.y == "R", "High", "Low"))), "z", **QUICK)
+    assert result.metrics["cv"]["sensitivity"] == result.metrics["cv"]["classes"]["High"]["recall"]
+    assert "with High as positive" in repr(result)
+
+
 def test_a_model_that_is_only_its_covariates_says_so():
     age = np.random.default_rng(0).normal(size=150)
     result = gs.fit(

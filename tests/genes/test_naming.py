@@ -71,6 +71,19 @@ def test_fit_screen_sweep_and_associate_name_the_causes(folder, tmp_path, run):
     assert {"acq-1", *(name.split()[0] for name in changes)} <= set(pd.read_table("associate/genes.tsv").gene)
 
 
+def test_hits_that_the_reference_lacks_are_shown_in_their_rank(folder, tmp_path):
+    labels = pd.DataFrame({"sample": GENOMES.samples, "y": GENOMES.causes[-1]})
+    options = {"metadata": labels, "reference": folder / "both.gff"}
+    (found := gs.associate(folder / "store", "y", **options)).save(tmp_path / "tests")
+    assert found.associations.placement[0] == "not in the reference"
+    for text in (repr(found), (tmp_path / "tests/report.html").read_text()):
+        assert "the strongest among them" in text
+        assert "(not in the reference)" in text
+    assert "The reference lacks 1 of the features" in repr(
+        gs.fit(folder / "store", "y", sparsity=1, **options)
+    )
+
+
 def test_divergent_alleles_and_indels_are_placed_and_the_rest_is_not_guessed(tmp_path):
     rng, reference = (
         np.random.default_rng(0),

@@ -93,3 +93,19 @@ def test_a_threshold_needs_two_classes():
     for target, share in (("mic", 0.9), ("site", 0.9), ("y", 97)):
         with pytest.raises(gs.GenoscaleError, match="--min-sensitivity"):
             gs.fit(planted(), target, min_sensitivity=share)
+
+
+def test_communities_without_a_common_taxon_are_checked_and_a_failed_library_gets_no_call():
+    rng, kinds = np.random.default_rng(0), np.arange(200) % 4
+    shares = np.kron(np.eye(4), np.full((1, 15), 1 / 15))[kinds]
+    counts = np.pad(rng.multinomial(3000, shares).T, [(0, 1), (0, 0)])
+    model, table = gs.fit(dataset(counts, y=kinds < 2), "y", sparsity=2).model, frame(counts)
+    table.iloc[:4] = 0
+    table.iloc[1, :3], table.iloc[2, -1], table.iloc[3, :15] = 1, 3000, 20
+    calls = model.predict(table)
+    assert calls.reason[:2].tolist() == ["Too few reads: it has 0.", "Too few reads: it has 3."]
+    assert calls.status.tolist() == ["no_call"] * 3 + ["ok"] * 197
+    assert set(calls.reason[3:]) == {""}
+    proportions = model.predict(table.div(table.sum(axis=1), axis=0).fillna(0))
+    assert proportions.status[0] == "no_call"
+    assert set(proportions.status[3:]) == {"ok"}

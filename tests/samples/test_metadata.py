@@ -87,8 +87,8 @@ def test_samples_on_only_one_side_are_counted(caplog):
     with caplog.at_level("INFO", "genoscale"):
         table = join(pd.DataFrame({"id": ["a", "b", "x", "y"], "v": [1, 2, 3, 4]}), ["b", "c", "a"])
     np.testing.assert_array_equal(table["v"], [2, np.nan, 1])
-    assert "2 samples of the metadata are not in the matrix: 'x', 'y'" in caplog.text
-    assert "1 samples of the matrix are not in the metadata: 'c'" in caplog.text
+    assert "In the metadata but not in the matrix: 2 samples, 'x', 'y'" in caplog.text
+    assert "In the matrix but not in the metadata: 1 sample, 'c'" in caplog.text
 
 
 @pytest.mark.parametrize(
