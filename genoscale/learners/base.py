@@ -147,7 +147,7 @@ class Learner(ABC, Generic[Fits]):
         """Train again, if one of the training set's last `n_new` features clearly helps."""
         return None
 
-    def is_settled(self, before: Fits, after: Fits) -> bool:
+    def is_settled(self, fits: Fits) -> bool:
         """Whether `improve` left the residuals so nearly as they were that a rescan would find the same again."""
         return False
 

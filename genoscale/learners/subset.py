@@ -24,6 +24,7 @@ RIDGES = (0.1, 1.0, 10.0, 100.0, 1000.0)
 _STRONG_RIDGE = 10.0
 RIDGE_WITH_CRITERION = 0.1
 _COVARIATE_RANGE = 10.0
+_KEPT = 0.75  # of a squared correlation
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Subsets:
     n_samples: int
     reference: Fit
     residuals: np.ndarray
+    settled: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,12 +101,17 @@ class SubsetLearner(Learner[Subsets]):
         probe = self._fit(training_set, X, (0, 1), self.ridges[:1], X.shape[1] - n_new, None)
         if not best(self._evidence(probe, fits.n_samples))[1]:
             return None
-        return self.train(training_set, pool, fits.bands)
+        trained = self.train(training_set, pool, fits.bands)
+        old, new = fits.reference, trained.fits.reference
+        # At the largest size a new feature must push another out, and may then gain little or nothing.
+        settled = new.size == old.size and 2 * (old.loss - new.loss) < self._bar(fits.path)
+        settled = settled or _ask_the_same(
+            fits.residuals, trained.fits.residuals, X[training_set.rows, -n_new:]
+        )
+        return replace(trained, fits=replace(trained.fits, settled=settled))
 
-    def is_settled(self, before: Subsets, after: Subsets) -> bool:
-        """At the largest size a new feature must push another out, and may then gain little or nothing."""
-        old, new = before.reference, after.reference
-        return new.size == old.size and 2 * (old.loss - new.loss) < self._bar(after.path)
+    def is_settled(self, fits: Subsets) -> bool:
+        return fits.settled
 
     def residuals(self, fits: Subsets) -> np.ndarray:
         return fits.residuals
@@ -166,6 +173,17 @@ class SubsetLearner(Learner[Subsets]):
         """A criterion under which each feature must clear the bar."""
         price = self._bar(path) / parameters_each(path)
         return criterion_values(path, lambda loss, p, k, n: 2 * loss + k * price, n_samples, self.n_features)
+
+
+def _ask_the_same(old: np.ndarray, new: np.ndarray, candidates: np.ndarray) -> bool:
+    """Whether the new residuals are like the old, and most of a rescan's candidates are as close to them.
+
+    Those candidates were then no near-copies of what was added, and so hid nothing better.
+    """
+    old, new = (one / (np.linalg.norm(one) or 1) for one in (old, new))
+    centred = candidates - candidates.mean(axis=0, dtype=float)
+    before, after = (np.square(centred.T @ one).sum(axis=1) for one in (old, new))
+    return bool(np.vdot(old, new) ** 2 > _KEPT and np.mean(after > _KEPT * before) > 0.5)
 
 
 def _thinned(sizes: tuple[int, ...]) -> tuple[int, ...]:

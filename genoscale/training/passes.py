@@ -198,7 +198,7 @@ class Passes:
         }
         for (job, key), trained in self._solve(work, "refit-path", "Refitting").items():
             if trained is not None:
-                if not job.learner.is_settled(job.trained[key].fits, trained.fits):
+                if not job.learner.is_settled(trained.fits):
                     job.unsettled.append(key)
                 job.pools[key], job.trained[key] = grown[job, key], trained
 

@@ -97,6 +97,18 @@ def test_refinement_finds_the_cause_that_near_copies_crowd_out(target):
     assert gs.fit(ds, target, top=500, sparsity="0-4", refine=1).run["refinement"]["converged"] is False
 
 
+@pytest.mark.parametrize(("copies", "rescans"), [(0, 1), (300, 2)])
+def test_a_modest_find_needs_another_rescan_only_if_its_copies_may_hide_the_next(copies, rescans):
+    rng, n = np.random.default_rng(0), 2000
+    counts = (rng.random((4000, n)) < 0.3).astype(np.uint8)
+    counts[3:303] = counts[0] ^ (rng.random((300, n)) < 0.02)
+    counts[303 : 303 + copies] = counts[1] ^ (rng.random((copies, n)) < 0.005)
+    y = [3, 0.75, 0.45] @ counts[:3] + rng.normal(size=n)
+    result = gs.fit(dataset(counts, y=y), "y", top=200, select="ebic", sparsity="0-5")
+    assert {"f0", "f2"} < set(result.model.features)
+    assert result.run["refinement"]["rescans"] == rescans
+
+
 @pytest.mark.parametrize(
     ("target", "options"),
     [("y", {}), ("mic", {}), ("y", {"balanced": True, "method": "anova"}), ("y", {"model": "logistic"})],
