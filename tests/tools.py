@@ -7,7 +7,8 @@ import pytest
 
 
 def missing(program):
-    return not shutil.which(program) and not os.environ.get("REQUIRE_TOOLS")
+    """A program, or a file that comes with one."""
+    return not (shutil.which(program) or os.path.isfile(program)) and not os.environ.get("REQUIRE_TOOLS")
 
 
 def needs(*programs):

@@ -117,7 +117,7 @@ def test_tuberculosis_equals_bcftools_and_names_its_causes(public_data, tmp_path
     assert list(result.features["change"][:2]) == ["katG S315T", "fabG1 c.-15C>T"]
 
 
-@needs("plink1.9", "gemma")
+@needs("plink1.9", str(MICE))
 def test_mice_equal_plinks_export(tmp_path):
     for ending in ("bed", "bim", "fam"):
         with gzip.open(MICE.with_name(f"mouse_hs1940.{ending}.gz")) as packed:
