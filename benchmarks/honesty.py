@@ -83,8 +83,9 @@ def coverage(runs: int) -> None:
             ds = xr.Dataset({"counts": (("feature", "sample"), X)}, {"y": ("sample", y)})
             result = gs.fit(ds.isel(sample=slice(100)), "y")
             calls = result.model.predict(ds.isel(sample=slice(100, None)))
+            calls = calls.assign(y=y[100:]).query("status != 'no_call'")
             truth = (
-                roc_auc_score(y[100:], calls.p_1) if name == "auc" else r2_score(y[100:], calls.prediction)
+                roc_auc_score(calls.y, calls.p_1) if name == "auc" else r2_score(calls.y, calls.prediction)
             )
             low, high = result.metrics["cv"]["intervals"][name]
             covered[name].append((low <= truth <= high, high - low))

@@ -14,7 +14,7 @@ from genoscale.transforms import Transform
 _MARKERS, _ENOUGH = 1000, 200
 # The highest of these prevalences that enough features have makes a marker.
 _PREVALENCES = (0.99, 0.9, 0.5)
-_LEAST_IN_COMMUNITIES = 0.1  # where hardly a taxon is in half of the samples
+_LEAST_IN_COMMUNITIES = 0.1  # as few taxa are in half of the samples
 # Blocks that are looked at. Where the names are segments, more blocks mean more of the genome.
 _PLACES, _PLACES_IN_GENOMES = 16, 256
 
@@ -30,8 +30,7 @@ def learn_sketch(
     floor = _LEAST_IN_COMMUNITIES if transform.needs_samples else _PREVALENCES[-1]
     tasks = [task(_common, "markers")(one.blocks, used, floor) for one in matrix.stretches(True, places)]
     positions, prevalences = np.hstack(compute(tasks, "Sketching the samples"))
-    levels = [*((one, _ENOUGH) for one in _PREVALENCES), (_PREVALENCES[-1], FEWEST_MARKERS)]
-    least = next((one for one, enough in levels if np.sum(prevalences >= one * len(columns)) >= enough), 0)
+    least = next((one for one in _PREVALENCES if np.sum(prevalences >= one * len(columns)) >= _ENOUGH), 0)
     if len(positions := positions[prevalences >= least * len(columns)]) < FEWEST_MARKERS:
         return None
     positions = positions[np.unique(np.arange(_MARKERS) * len(positions) // _MARKERS)]

@@ -9,6 +9,7 @@ import numpy as np
 from genoscale.transforms import Transform
 
 FEWEST_MARKERS = 10
+_DEVIATIONS = 5
 _LEAST_DEPTH = 5  # of k-mers; reads of 150 bases reach it at about 9x
 _ERRORS = 0.15  # of the depth: a rarer k-mer is a sequencing error
 
@@ -136,9 +137,12 @@ class Usual(Sketch):
             np.quantile(one, [0.01, 0.5, 0.99]) for one in (values.mean(axis=0), values.std(axis=0))
         )
         slack = max(min(spreads[1], abs(means[1]) / 4), np.ptp(means) / 2, transform.common_scale)
+        shares = _shares(counts)
+        # Of a few markers, a sample lacks many by chance.
+        unlucky = shares.mean() - _DEVIATIONS * np.sqrt(shares.mean() * (1 - shares.mean()) / len(markers))
         return cls(
             tuple(markers),
-            round((0.7 if transform.inherited else 0.3) * np.quantile(_shares(counts), 0.01), 3),
+            round(np.clip(unlucky, 0, (0.7 if transform.inherited else 0.3) * np.quantile(shares, 0.01)), 3),
             (float(means[0] - slack), float(means[2] + slack)),
             None if transform.inherited else (float(spreads[0] / 2), float(2 * spreads[2])),
         )

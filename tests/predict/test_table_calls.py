@@ -109,3 +109,11 @@ def test_communities_without_a_common_taxon_are_checked_and_a_failed_library_get
     proportions = model.predict(table.div(table.sum(axis=1), axis=0).fillna(0))
     assert proportions.status[0] == "no_call"
     assert set(proportions.status[3:]) == {"ok"}
+
+
+def test_ordinary_samples_are_called_where_few_features_are_usual():
+    prevalences = np.repeat([0.6, 0.2], [20, 200])[:, None]
+    counts = (np.random.default_rng(0).random((220, 5100)) < prevalences).astype(np.uint8)
+    model = gs.fit(dataset(counts[:, :100], y=counts[0, :100]), "y", sparsity=1).model
+    counts[:, 100] = 0
+    assert model.predict(frame(counts[:, 100:])).status.tolist() == ["no_call", *["ok"] * 4999]
