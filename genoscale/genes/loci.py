@@ -159,3 +159,8 @@ def labels(table: pd.DataFrame) -> np.ndarray:
         return np.full(len(table), "", object)
     change, gene = (table[name].fillna("").to_numpy(object) for name in ("change", "gene"))
     return np.where([one[:2] not in ("", "g.") for one in change], change, np.where(gene != "", gene, change))
+
+
+def are_foreign(table: pd.DataFrame) -> np.ndarray:
+    """A mark for each feature that the reference lacks, if there was a reference."""
+    return (table["placement"] == FOREIGN).to_numpy() if "placement" in table else np.zeros(len(table), bool)

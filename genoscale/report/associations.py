@@ -6,13 +6,13 @@ import pandas as pd
 
 from genoscale.association.record import AssociationRecord
 from genoscale.errors import counted
-from genoscale.genes.loci import labels
-from genoscale.genes.naming import FOREIGN, PLACED
+from genoscale.genes.loci import are_foreign, labels
+from genoscale.genes.naming import PLACED
 from genoscale.report.summary import HOW_TO_NAME, named_first
 from genoscale.report.tables import Feature, Prose, Table
 from genoscale.report.text import p_value
 
-_SHOWN, _INFLATED = 10, 1.2
+_SHOWN, INFLATED = 10, 1.2
 
 
 def association_summary(result: AssociationRecord) -> str:
@@ -50,9 +50,9 @@ def strongest(result: AssociationRecord) -> pd.DataFrame:
 
 
 def how_to_name(result: AssociationRecord) -> list[str]:
-    if result.genes is None or not (count := int((_unnamed(result)["placement"] == FOREIGN).sum())):
+    if result.genes is None or not (count := are_foreign(_unnamed(result)).sum()):
         return []
-    best = ", the strongest among them" * (result.associations["placement"].iloc[0] == FOREIGN)
+    best = ", the strongest among them" if are_foreign(result.associations.head(1))[0] else ""
     return [f"The reference lacks {count:,} of the significant patterns{best}. To name them, {HOW_TO_NAME}."]
 
 
@@ -66,7 +66,7 @@ def association_cautions(result: AssociationRecord) -> list[str]:
         "The p-values are inflated: the kinship leaves structure or a batch effect unexplained, or very many "
         "features follow the trait. Check the QQ plot, and consider covariates."
     )
-    return [*[inflated] * (result.metrics["inflation"] > _INFLATED), *result.run["odd_samples"]]
+    return [*[inflated] * (result.metrics["inflation"] > INFLATED), *result.run["odd_samples"]]
 
 
 def hits(table: pd.DataFrame, limit: int) -> Table:

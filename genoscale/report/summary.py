@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from genoscale.errors import counted
 from genoscale.families.base import Family
-from genoscale.genes.loci import labels
-from genoscale.genes.naming import COLUMNS, FOREIGN
+from genoscale.genes.loci import are_foreign, labels
+from genoscale.genes.naming import COLUMNS
 from genoscale.report.tables import rivals
 from genoscale.report.text import METRIC_NAMES, distinct, shorten
 from genoscale.results.evaluation import EvaluationRecord
@@ -43,7 +42,7 @@ def summary(result: FitRecord) -> str:
     if others := rivals(result.metrics["cv"]):
         lead = rule.family.shown.headlines[0]
         figures = ", ".join(f"{name} alone {own[lead]:.3f}" for name, own in others.items())
-        lines.append(f"{METRIC_NAMES[lead].replace('²', '2')} in the same folds: {figures}")
+        lines.append(f"{_printed(lead)} in the same folds: {figures}")
     if test := result.metrics.get("test"):
         lines.append(f"Test ({counted(test['n'], 'sample')}): {headline(rule.family, test)}")
         lines += error_rates(rule.family, test)
@@ -133,7 +132,7 @@ def remarks(result: FitRecord) -> list[str]:
             f"Refinement {outcome} after {rescans} for what screening missed, with "
             f"{counted(refinement['added'], 'feature')} added to the pool."
         )
-    if real and (foreign := int(np.sum(result.features.get("placement") == FOREIGN))):
+    if real and (foreign := are_foreign(result.features).sum()):
         lines.append(f"The reference lacks {foreign:,} of the features. To name them, {HOW_TO_NAME}.")
     return lines
 
@@ -154,13 +153,12 @@ def evaluation_summary(result: EvaluationRecord) -> str:
 def evaluation_cautions(scores: dict[str, Any]) -> list[str]:
     if scores["better_than_chance"]:
         return []
+    line = "No better than chance in these samples."
     if scores.get("rests_on_few_groups"):
-        return [f"No better than chance in these samples. {_FEW_GROUPS}"]
-    few = fewest(scores)
-    return [
-        "No better than chance in these samples."
-        + f" With only {few}, they may be too few to tell." * bool(few)
-    ]
+        line += f" {_FEW_GROUPS}"
+    elif few := fewest(scores):
+        line += f" With only {few}, they may be too few to tell."
+    return [line]
 
 
 def fewest(scores: dict[str, Any]) -> str:
@@ -188,7 +186,7 @@ def error_rates(family: Family, scores: dict[str, Any]) -> list[str]:
 def headline(family: Family, scores: dict[str, Any], keys: tuple[str, ...] = ()) -> str:
     parts = []
     for key in keys or family.shown.headlines:
-        label = METRIC_NAMES[key].replace("²", "2")
+        label = _printed(key)
         label = label if label.isupper() else label.lower()
         if (value := scores.get(key)) is not None and value == value:
             bounds = scores["intervals"].get(key)
@@ -196,3 +194,7 @@ def headline(family: Family, scores: dict[str, Any], keys: tuple[str, ...] = ())
                 f"{label} {value:.3f}" + (f" ({bounds[0]:.3f} to {bounds[1]:.3f})" if bounds else "")
             )
     return ", ".join(parts)
+
+
+def _printed(metric: str) -> str:
+    return METRIC_NAMES[metric].replace("²", "2")

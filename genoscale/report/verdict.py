@@ -4,8 +4,7 @@ from typing import Any
 
 from genoscale.errors import counted
 from genoscale.families.base import Family
-from genoscale.genes.loci import labels
-from genoscale.genes.naming import FOREIGN
+from genoscale.genes.loci import are_foreign, labels
 from genoscale.report.summary import fewest
 from genoscale.report.text import distinct, number, shorten
 from genoscale.results.record import FitRecord
@@ -40,9 +39,7 @@ def how_good(family: Family, scores: dict[str, Any]) -> str:
 
 def what_it_uses(result: FitRecord) -> str:
     table = result.features
-    unnamed = table["feature"].mask(
-        table.get("placement", table["feature"]) == FOREIGN, "DNA that the reference lacks"
-    )
+    unnamed = table["feature"].mask(are_foreign(table), "DNA that the reference lacks")
     names = [label or name for label, name in zip(labels(table), unnamed, strict=True)]
     names = distinct(list(dict.fromkeys(names)), 32)
     inputs = counted(len(table), "feature") if len(table) else "no feature"

@@ -32,12 +32,10 @@ def baseline_predictions(cohort: Cohort, study: Study) -> dict[str, np.ndarray]:
 
 
 def _relatives(cohort: Cohort, study: Study) -> np.ndarray | None:
-    """Groups that are held out whole, such as hospitals, leave only the inferred lineages to predict from."""
-    if study.groups is None:
+    """The inferred lineages come first, as each of the study's groups lies in one fold and so predicts nothing."""
+    if cohort.lineages is not None or study.groups is None:
         return cohort.lineages
-    groups, folds = study.groups[study.training], study.folds[study.training]
-    held_out = len(np.unique([groups, folds], axis=1).T) == len(np.unique(groups))
-    return cohort.lineages if held_out and cohort.lineages is not None else study.groups[None]
+    return study.groups[None]
 
 
 def _out_of_fold(
