@@ -9,6 +9,7 @@ from genoscale.evidence.ballot import Ballot, Observed
 from genoscale.evidence.sketch import Check, Searched
 from genoscale.evidence.vote import Site, Votes, vote
 from genoscale.predict.rule import Rule
+from genoscale.store.profile import Profile
 from genoscale.transforms import RAW, Transform
 
 
@@ -45,8 +46,9 @@ def judge(
     observed: Observed,
     genomes: Searched | None = None,
     transform: Transform | None = None,
+    profile: Profile | None = None,
 ) -> Judged:
-    """`transform` is the rule's, bound to these samples."""
+    """`transform` is the rule's, bound to these samples, whose `profile` is known if it needed one."""
     transform, markers = transform or rule.transform, observed[ballot.words(ballot.markers)]
     negative = (observed.counts < 0).any(axis=0) & (transform != RAW) & (rule.sites is not None)
     if negative.any():
@@ -55,6 +57,9 @@ def judge(
     if rule.sketch:
         values = np.where(markers == markers, transform(np.nan_to_num(markers)), np.nan)
         check, checked = rule.sketch.check(markers, values, genomes), rule.sketch.covers(markers)
+    if profile:
+        shallow = transform.too_shallow(profile)
+        check.problems[shallow] = [f"Too few reads: it has {total:,.0f}." for total in profile.total[shallow]]
     check.problems[negative] = "Another scale: it has negative values, and the model learned from counts."
     if genomes and rule.sites is not None:
         check.refuse(

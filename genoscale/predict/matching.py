@@ -46,10 +46,9 @@ def judge_tables(rule: Rule, ballot: Ballot, items: list[Any], missing: str, opt
         assert again.profile is not None
         return replace(again.profile, low=0)  # a sample with negative values gets no call
 
-    judged = judge(rule, ballot, found.samples, observed, transform=rule.transform.bound(measure))
-    if (profile := found.profile) and profile.low >= 0:
-        for i in np.flatnonzero(rule.transform.too_shallow(profile)):
-            judged.problems[i] = f"Too few reads: it has {profile.total[i]:,.0f}."
+    judged = judge(
+        rule, ballot, found.samples, observed, transform=rule.transform.bound(measure), profile=found.profile
+    )
     return replace(judged, variables=[found.variables])
 
 

@@ -109,6 +109,11 @@ def test_communities_without_a_common_taxon_are_checked_and_a_failed_library_get
     proportions = model.predict(table.div(table.sum(axis=1), axis=0).fillna(0))
     assert proportions.status[0] == "no_call"
     assert set(proportions.status[3:]) == {"ok"}
+    signed = table.astype(int)
+    signed.iloc[-1] *= -1
+    reasons = model.predict(signed).reason
+    assert reasons[1] == "Too few reads: it has 3."
+    assert "negative values" in reasons[199]
 
 
 def test_ordinary_samples_are_called_where_few_features_are_usual():
